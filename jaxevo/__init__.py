@@ -1,0 +1,1 @@
+"""Batched neuroevolution of spiking and sigmoid racing controllers in JAX."""

@@ -1,0 +1,1 @@
+"""Controllers: functions from observations to actions, with weights to evolve."""

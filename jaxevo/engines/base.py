@@ -1,0 +1,39 @@
+"""The interface of engines."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import jax
+
+PyTree = Any
+
+
+class Loop(NamedTuple):
+    """The work of one individual, as four pure JAX functions. An engine computes, for each item:
+
+        state = start(shared, item)
+        while not done(state):
+            state = step(shared, item, state)
+        result = finish(state)
+
+    It takes the loop in pieces so that it can hand the lane of a finished item to the next one.
+    """
+
+    start: Callable[[PyTree, PyTree], PyTree]
+    step: Callable[[PyTree, PyTree, PyTree], PyTree]
+    done: Callable[[PyTree], jax.Array]
+    finish: Callable[[PyTree], PyTree]
+
+
+class Engine(Protocol):
+    """A loop, compiled for the shapes of `shared` and of one item."""
+
+    name: str  # "fused" or "xla"
+    lanes: int  # how many items it takes to keep all devices busy
+
+    def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
+        """The NumPy results of items that are stacked on a leading axis.
+
+        There may be any number of items up to the number it was compiled for, at a cost in
+        proportion. No result depends on the other items, or on threads or devices.
+        """

@@ -1,0 +1,1 @@
+"""Environments: a twin in JAX, the real simulator behind it, or both."""

@@ -1,0 +1,87 @@
+"""The interface of environments."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+
+from jaxevo.spaces import Spaces
+
+if TYPE_CHECKING:
+    import gymnasium
+
+World = TypeVar("World")
+State = TypeVar("State")
+
+Measures = dict[str, jax.Array]
+"""Named scalars that describe a finished episode. NaN stands for "none", as in no lap."""
+
+
+class Episode(NamedTuple):
+    """Which episode an individual is about to play. All fields are int32 scalars."""
+
+    seed: jax.Array  # means the same as in the real simulator's `reset(seed=...)`
+    slot: jax.Array  # where that seed stands among those given to `Environment.world`
+
+
+class Environment(Generic[World, State]):
+    """A task, as a frozen dataclass whose fields are its `env.*` keys.
+
+    `reset`, `observe`, `step`, `done` and `measures` are the twin: pure JAX functions for one
+    individual. `make_real` is the real simulator. Check fields in `__post_init__`.
+    """
+
+    simulators: ClassVar[tuple[str, ...]] = ("twin",)
+    """Which of "twin" and "real" exist. The first is the default."""
+
+    @property
+    def spaces(self) -> Spaces:
+        """The layout of observations and actions, the same in the twin and the real simulator."""
+        raise NotImplementedError
+
+    @property
+    def fitness_weights(self) -> Mapping[str, float]:
+        """Fitness is the sum of these measures, each times its weight. Higher is better."""
+        return {"score": 1.0}
+
+    @property
+    def episodes(self) -> int:
+        """How many episodes, with consecutive seeds, one evaluation has unless told otherwise."""
+        return 1
+
+    def world(self, seeds: np.ndarray) -> World:
+        """Builds, on the host, the arrays that the episodes of these seeds share: tracks, say.
+
+        Their shapes may depend on how many seeds there are, but not on which. This is called
+        for every batch, so cache what is slow.
+        """
+        return ()  # type: ignore[return-value]
+
+    def reset(self, world: World, episode: Episode) -> State:
+        """The state at the start of an episode."""
+        raise NotImplementedError
+
+    def observe(self, world: World, state: State) -> jax.Array:
+        """What the controller sees."""
+        raise NotImplementedError
+
+    def step(self, world: World, state: State, action: jax.Array) -> State:
+        """The state one tick later."""
+        raise NotImplementedError
+
+    def done(self, state: State) -> jax.Array:
+        """Whether the episode is over. Every episode must end, so keep a time limit."""
+        raise NotImplementedError
+
+    def measures(self, state: State) -> Measures:
+        """What the episode has achieved."""
+        raise NotImplementedError
+
+    def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
+        """The real simulator, with the twin's observations and actions.
+
+        The last step of an episode puts the twin's measures, as floats, in `info["measures"]`.
+        A simulator that fails raises `SimulatorError`, and works again after the next `reset`.
+        """
+        raise NotImplementedError

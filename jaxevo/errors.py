@@ -1,0 +1,26 @@
+"""The errors that commands report in one line, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something that the user gave, or has yet to install, is wrong. Commands exit with 2."""
+
+
+class SimulatorError(RuntimeError):
+    """A real simulator crashed, hung or sent nonsense. It is never the driver's fault."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest one as a suggestion."""
+    names = sorted(known)
+    nearest = difflib.get_close_matches(name, names, n=1)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
+    return InputError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def require(condition: object, message: str) -> None:
+    """Raises `InputError(message)` unless the condition holds."""
+    if not condition:
+        raise InputError(message)

@@ -1,0 +1,114 @@
+"""One controller playing one episode of a twin: the only definition of a rollout."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.flatten_util import ravel_pytree
+
+from jaxevo.controllers.base import Controller
+from jaxevo.engines.base import Loop, PyTree
+from jaxevo.envs.base import Environment, Episode, Measures
+from jaxevo.spaces import Spaces
+
+
+def all_finite(tree: PyTree) -> jax.Array:
+    """Whether no number in the tree is NaN or infinite."""
+    floats = [x for x in jax.tree.leaves(tree) if jnp.issubdtype(jnp.result_type(x), jnp.floating)]
+    return functools.reduce(
+        jnp.logical_and, (jnp.isfinite(x).all() for x in floats), jnp.bool_(True)
+    )
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A controller fitted to an environment's spaces, which takes its weights as a flat genome."""
+
+    controller: Controller
+    spaces: Spaces
+
+    @functools.cached_property
+    def _layout(self) -> PyTree:
+        return jax.eval_shape(lambda: self.controller.init(self.spaces, jax.random.key(0)))
+
+    @property
+    def genes(self) -> int:
+        """The length of a genome."""
+        return sum(leaf.size for leaf in jax.tree.leaves(self._layout))
+
+    def init(self, key: jax.Array) -> jax.Array:
+        """A random genome."""
+        return ravel_pytree(self.controller.init(self.spaces, key))[0].astype(jnp.float32)
+
+    def weights(self, genome: jax.Array) -> PyTree:
+        """The genome, cut into the controller's own arrays."""
+        leaves, structure = jax.tree.flatten(self._layout)
+        arrays, start = [], 0
+        for leaf in leaves:
+            arrays.append(genome[start : start + leaf.size].reshape(leaf.shape))
+            start += leaf.size
+        return jax.tree.unflatten(structure, arrays)
+
+    def reset(self, genome: jax.Array, seed: jax.Array) -> PyTree:
+        """The controller's memory at the start of an episode."""
+        return self.controller.reset(self.spaces, self.weights(genome), seed)
+
+    def act(
+        self, genome: jax.Array, memory: PyTree, observation: jax.Array
+    ) -> tuple[PyTree, jax.Array, jax.Array]:
+        """The new memory, an action that is always finite, and whether all numbers were."""
+        memory, action = self.controller.act(self.spaces, self.weights(genome), memory, observation)
+        sound = all_finite((observation, memory, action))
+        return memory, jnp.where(sound, action, jnp.zeros_like(action)), sound
+
+
+class Trial(NamedTuple):
+    """One item of an engine's work: who plays, and which episode."""
+
+    genome: jax.Array
+    episode: Episode
+
+
+class Play(NamedTuple):
+    """An episode under way."""
+
+    state: PyTree
+    memory: PyTree
+    ticks: jax.Array
+    sound: jax.Array  # false for good once a NaN or an infinity has appeared
+
+
+class Outcome(NamedTuple):
+    """A finished episode. The measures of one that is not sound mean nothing."""
+
+    measures: Measures
+    ticks: jax.Array
+    sound: jax.Array
+
+
+def rollout(env: Environment, policy: Policy) -> Loop:
+    """The loop that takes the environment's world and a `Trial` to an `Outcome`.
+
+    Genomes are taken to be finite: the caller checks them, once and not for every episode.
+    """
+
+    def start(world: PyTree, trial: Trial) -> Play:
+        memory = policy.reset(trial.genome, trial.episode.seed)
+        return Play(env.reset(world, trial.episode), memory, jnp.int32(0), jnp.bool_(True))
+
+    def step(world: PyTree, trial: Trial, play: Play) -> Play:
+        observation = env.observe(world, play.state)
+        memory, action, sound = policy.act(trial.genome, play.memory, observation)
+        return Play(env.step(world, play.state, action), memory, play.ticks + 1, play.sound & sound)
+
+    def done(play: Play) -> jax.Array:
+        return env.done(play.state) | ~play.sound
+
+    def finish(play: Play) -> Outcome:
+        measures = env.measures(play.state) | policy.controller.measures(play.memory)
+        measures = {name: jnp.asarray(value, jnp.float32) for name, value in measures.items()}
+        return Outcome(measures, play.ticks, play.sound)
+
+    return Loop(start, step, done, finish)

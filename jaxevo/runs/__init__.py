@@ -1,0 +1,1 @@
+"""Training, checkpoints, loading and evaluation."""
