@@ -1,0 +1,136 @@
+"""Spreads an engine's items over all devices of all processes, and over the cores of a CPU."""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxevo.engines.base import PyTree
+
+Batch = Callable[[PyTree, PyTree, jax.Array], PyTree]
+"""One device's work: from `shared`, stacked items and how many of them are real, to results."""
+
+
+def on_cpu() -> bool:
+    """Whether JAX computes on the CPU."""
+    return jax.default_backend() == "cpu"
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def workers() -> ThreadPoolExecutor:
+    """The threads that run compiled code, which releases the GIL."""
+    return ThreadPoolExecutor(cores(), thread_name_prefix="jaxevo")
+
+
+def count_items(items: PyTree) -> int:
+    """The size of the leading axis."""
+    return int(np.shape(jax.tree.leaves(items)[0])[0])
+
+
+def shapes(tree: PyTree, leading: tuple[int, ...] = (), drop: int = 0) -> PyTree:
+    """Shapes and JAX's dtypes of the leaves, with `leading` in place of the first `drop` axes."""
+    return jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct(leading + x.shape[drop:], x.dtype),
+        jax.eval_shape(lambda x: x, tree),
+    )
+
+
+def deal(items: PyTree, hands: int, size: int) -> tuple[PyTree, np.ndarray]:
+    """Deals items out like cards, to shape [hands, size, ...], and counts each hand.
+
+    Neighbours tend to cost the same, so dealing in turn balances the load.
+    """
+    count = count_items(items)
+    if count > hands * size:
+        raise ValueError(f"{count} items were given to an engine compiled for {hands * size}.")
+
+    def dealt(leaf: np.ndarray) -> np.ndarray:
+        leaf = np.asarray(leaf)
+        padded = np.zeros((hands, size, *leaf.shape[1:]), leaf.dtype)
+        for hand in range(hands):
+            cards = leaf[hand::hands]
+            padded[hand, : len(cards)] = cards
+        return padded
+
+    counts = [len(range(hand, count, hands)) for hand in range(hands)]
+    return jax.tree.map(dealt, items), np.array(counts, np.int32)
+
+
+def collect(results: PyTree, count: int) -> PyTree:
+    """Puts the results of dealt items back in order."""
+
+    def ordered(leaf: np.ndarray) -> np.ndarray:
+        hands, size, *rest = leaf.shape
+        return np.asarray(leaf).swapaxes(0, 1).reshape(hands * size, *rest)[:count]
+
+    return jax.tree.map(ordered, results)
+
+
+class OverDevices:
+    """A batch function under `shard_map`. Every process gives all items and gets all results."""
+
+    def __init__(self, batch: Batch, shared: PyTree, items: PyTree) -> None:
+        mesh = Mesh(np.array(jax.devices()), ("devices",))
+        whole, split = PartitionSpec(), PartitionSpec("devices")
+        self._whole, self._split = NamedSharding(mesh, whole), NamedSharding(mesh, split)
+        self._hands = mesh.size
+        self._size = -(-count_items(items) // mesh.size)
+
+        def on_one_device(shared: PyTree, hand: PyTree, count: jax.Array) -> PyTree:
+            results = batch(shared, jax.tree.map(lambda x: x[0], hand), count[0])
+            return jax.lax.all_gather(results, "devices")
+
+        mapped = jax.shard_map(
+            on_one_device,
+            mesh=mesh,
+            in_specs=(whole, split, split),
+            out_specs=whole,
+            check_vma=False,
+        )
+        dealt = shapes(items, (self._hands, self._size), drop=1)
+        counts = jax.ShapeDtypeStruct((self._hands,), np.int32)
+        jitted = jax.jit(mapped, in_shardings=(self._whole, self._split, self._split))
+        self._compiled = jitted.lower(shapes(shared), dealt, counts).compile()
+
+    def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
+        hands = deal(items, self._hands, self._size)
+        results = self._compiled(_place(shared, self._whole), *_place(hands, self._split))
+        return collect(results, count_items(items))
+
+
+class OverCores:
+    """A batch function on all cores of one CPU device, which XLA alone would leave idle."""
+
+    def __init__(self, batch: Batch, shared: PyTree, items: PyTree, lanes: int) -> None:
+        self._lanes = lanes
+        self._size = max(lanes, -(-count_items(items) // cores()))
+        hand = shapes(items, (self._size,), drop=1)
+        self._compiled = jax.jit(batch).lower(shapes(shared), hand, np.int32(0)).compile()
+
+    def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
+        count = count_items(items)
+        dealt, counts = deal(items, max(1, min(cores(), -(-count // self._lanes))), self._size)
+
+        def play(hand: int) -> PyTree:
+            cards = jax.tree.map(lambda x: x[hand], dealt)
+            return jax.device_get(self._compiled(shared, cards, counts[hand]))
+
+        results = workers().map(play, range(len(counts)))
+        return collect(jax.tree.map(lambda *x: np.stack(x), *results), count)
+
+
+def _place(tree: PyTree, sharding: NamedSharding) -> PyTree:
+    """Puts this process's part of each array on its devices, without asking other processes."""
+    return jax.tree.map(
+        lambda x: jax.make_array_from_callback(np.shape(x), sharding, np.asarray(x).__getitem__),
+        tree,
+    )
