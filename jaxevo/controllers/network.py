@@ -1,0 +1,103 @@
+"""The wiring that spiking and sigmoid networks share."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jaxevo.controllers import coding
+from jaxevo.controllers.base import Controller, Memory, Weights
+from jaxevo.errors import require
+from jaxevo.spaces import Spaces, bounds
+
+MAX_HIDDEN_LAYERS = 8
+MAX_LAYER_SIZE = 1024
+
+
+class Layer(NamedTuple):
+    """The weights into one layer. Connections that it lacks are `None`."""
+
+    from_inputs: jax.Array | None  # [size, inputs]
+    from_below: jax.Array | None  # [size, size of the layer below]
+    from_itself: jax.Array | None  # [size, size]
+    bias: jax.Array | None  # [size]
+
+
+def weigh(weights: jax.Array | None, values: jax.Array | None) -> jax.Array | float:
+    """`weights @ values`, or zero where there is no connection."""
+    if weights is None or values is None:
+        return 0.0
+    # A matrix product may round differently for each batch size, and uses TF32 on a GPU.
+    return (weights * values[None, :]).sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Network(Controller[Weights, Memory]):
+    """Fully connected layers between any vector observation and any action.
+
+    Attributes:
+        hidden: The size of each hidden layer.
+        recurrent: Each hidden layer also feeds itself; with none, the output layer does.
+        skip: The inputs also feed the output layer directly.
+        bias: Each neuron has a bias.
+        centred: Inputs span [-1, 1] and not [0, 1].
+        clip_inputs: An observation outside its channel's usual range counts as the nearest end.
+        init_scale: Weights start uniform within plus and minus this.
+    """
+
+    hidden: tuple[int, ...] = ()
+    recurrent: bool = False
+    skip: bool = False
+    bias: bool = False
+    centred: bool = False
+    clip_inputs: bool = True
+    init_scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        require(
+            len(self.hidden) <= MAX_HIDDEN_LAYERS
+            and all(1 <= size <= MAX_LAYER_SIZE for size in self.hidden),
+            f"controller.hidden takes up to {MAX_HIDDEN_LAYERS} layers of 1 to {MAX_LAYER_SIZE} "
+            f"neurons, not {list(self.hidden)}.",
+        )
+        require(
+            0 <= self.init_scale < math.inf,
+            f"controller.init_scale must be 0 or more, not {self.init_scale}.",
+        )
+
+    def sizes(self, spaces: Spaces) -> tuple[int, ...]:
+        """How many neurons each layer has, the output layer last."""
+        return (*self.hidden, coding.output_count(spaces))
+
+    def random_layers(self, spaces: Spaces, key: jax.Array) -> tuple[Layer, ...]:
+        """The weights of all layers, at random."""
+        require(spaces.image is None, "This network takes a vector of features, not an image.")
+        low, high = bounds(spaces.observations)
+        require(
+            all(0 < span < math.inf for span in high - low),
+            "A network scales its inputs, so each observation channel needs a finite low < high.",
+        )
+        sizes = self.sizes(spaces)
+        layers = []
+        for index, size in enumerate(sizes):
+            is_first, is_last = index == 0, index == len(sizes) - 1
+            shapes = (
+                (size, len(low)) if is_first or (is_last and self.skip) else None,
+                None if is_first else (size, sizes[index - 1]),
+                (size, size) if self.recurrent and (is_first or not is_last) else None,
+                (size,) if self.bias else None,
+            )
+            keys = jax.random.split(jax.random.fold_in(key, index), len(shapes))
+            layers.append(Layer(*map(self._draw, keys, shapes)))
+        return tuple(layers)
+
+    def encode(self, spaces: Spaces, observation: jax.Array) -> jax.Array:
+        """The observation, scaled."""
+        return coding.encode(spaces, observation, centred=self.centred, clip=self.clip_inputs)
+
+    def _draw(self, key: jax.Array, shape: tuple[int, ...] | None) -> jax.Array | None:
+        if shape is None:
+            return None
+        return jax.random.uniform(key, shape, jnp.float32, -self.init_scale, self.init_scale)

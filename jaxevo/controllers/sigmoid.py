@@ -1,0 +1,70 @@
+"""A multilayer perceptron: Yee and Teo's 8-6-4 benchmark, and Li's genetic MLP."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+
+from jaxevo.controllers import coding
+from jaxevo.controllers.network import Layer, Network, weigh
+from jaxevo.errors import unknown
+from jaxevo.spaces import Spaces
+
+ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
+    "sigmoid": jax.lax.logistic,
+    "tanh": jnp.tanh,
+    "softsign": lambda x: x / (1 + jnp.abs(x)),
+    "relu": lambda x: jnp.maximum(x, 0.0),
+    "linear": lambda x: x,
+}
+
+Layers = tuple[Layer, ...]
+Activity = tuple[jax.Array | None, ...]  # of each recurrent layer, one tick ago
+
+
+@dataclass(frozen=True)
+class Sigmoid(Network[Layers, Activity]):
+    """A network of rate neurons. It takes the keys of `Network` too.
+
+    Attributes:
+        activation: Of the hidden layers: sigmoid, tanh, softsign, relu or linear.
+        output: The activation of the output layer. Actions are clipped to their ranges anyway.
+    """
+
+    hidden: tuple[int, ...] = (6,)
+    bias: bool = True
+    activation: str = "sigmoid"
+    output: str = "sigmoid"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in (self.activation, self.output):
+            if name not in ACTIVATIONS:
+                raise unknown("activation", name, ACTIVATIONS)
+
+    def init(self, spaces: Spaces, key: jax.Array) -> Layers:
+        return self.random_layers(spaces, key)
+
+    def reset(self, spaces: Spaces, weights: Layers, seed: jax.Array) -> Activity:
+        return tuple(
+            None if layer.from_itself is None else jnp.zeros(size, jnp.float32)
+            for layer, size in zip(weights, self.sizes(spaces), strict=True)
+        )
+
+    def act(
+        self, spaces: Spaces, weights: Layers, memory: Activity, observation: jax.Array
+    ) -> tuple[Activity, jax.Array]:
+        inputs = activity = self.encode(spaces, observation)
+        activations = [self.activation] * len(self.hidden) + [self.output]
+        remembered = []
+        for layer, before, activation in zip(weights, memory, activations, strict=True):
+            total = (
+                weigh(layer.from_inputs, inputs)
+                + weigh(layer.from_below, activity)
+                + weigh(layer.from_itself, before)
+                + (0.0 if layer.bias is None else layer.bias)
+            )
+            activity = ACTIVATIONS[activation](jnp.asarray(total))
+            remembered.append(None if before is None else activity)
+        return tuple(remembered), coding.decode(spaces, activity)

@@ -1,0 +1,223 @@
+"""The network of Yee and Teo, "Evolutionary Spiking Neural Networks as Racing Car Controllers"."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jaxevo import noise
+from jaxevo.controllers import coding, izhikevich
+from jaxevo.controllers.izhikevich import Membrane, Neuron
+from jaxevo.controllers.network import Layer, Network, weigh
+from jaxevo.errors import require, unknown
+from jaxevo.spaces import Spaces
+
+DEFAULT_GAINS = {"current": 10.0, "probability": 30.0}
+MAX_TICK_MS = 1000
+_NOISE_PURPOSE = 0x5B1CE
+
+
+class Weights(NamedTuple):
+    """What evolves in a spiking network."""
+
+    layers: tuple[Layer, ...]
+    neurons: tuple[jax.Array, ...]  # [4, size] shifts of a, b, c and d a layer, if they evolve
+
+
+class Cells(NamedTuple):
+    """One layer during a tick."""
+
+    membrane: Membrane
+    synapse: jax.Array | None  # the filtered spike train, if any neuron listens to it
+    count: jax.Array  # spikes so far in this tick
+
+
+class Memory(NamedTuple):
+    """What lasts from tick to tick. Parts that a network does not need are `None`."""
+
+    membranes: tuple[Membrane, ...] | None
+    synapses: tuple[jax.Array | None, ...]
+    outputs: jax.Array | None
+    stream: noise.Stream | None
+    spikes: jax.Array
+
+
+class Trace(NamedTuple):
+    """One tick, as [tick_ms, neurons] with the hidden layers first and the output layer last."""
+
+    v_mv: jax.Array  # a spike shows as the peak of 30 mV
+    spiked: jax.Array
+
+
+@dataclass(frozen=True)
+class Spiking(Network[Weights, Memory]):
+    """A network of Izhikevich neurons, whose spike counts in a tick are its outputs.
+
+    It takes the keys of `Network` too. The defaults are the paper's network.
+
+    Attributes:
+        neuron: The named type: RS, IB, CH, FS, LTS, TC or RZ.
+        evolve_neurons: Each neuron's a, b, c and d are genes, which start at the named type.
+        coding: With "current", an input is a steady current. With "probability", it is the
+            chance that its input neuron spikes, each ms.
+        gain: The current from a full input, or from an input spike, through a weight of 1.
+            By default 10 for current coding and 30 for probability coding.
+        tick_ms: How many steps of 1 ms make a tick.
+        full_spikes: So many spikes in a tick are an output of 1, or as strong as a full input.
+        keep_state: Membranes keep their state between ticks, and do not start again from rest.
+        synapse_ms: The time constant with which the current from a neuron's spike decays.
+        smoothing: The share of the last tick's outputs that stays in this tick's.
+    """
+
+    neuron: str = "RS"
+    evolve_neurons: bool = False
+    coding: str = "current"
+    gain: float | None = None
+    tick_ms: int = 20
+    full_spikes: float = 5.0
+    keep_state: bool = False
+    synapse_ms: float = 5.0
+    smoothing: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.neuron not in izhikevich.TYPES:
+            raise unknown("neuron type", self.neuron, izhikevich.TYPES)
+        if self.coding not in DEFAULT_GAINS:
+            raise unknown("coding", self.coding, DEFAULT_GAINS)
+        require(
+            not (self.centred and self.coding == "probability"),
+            "controller.centred needs coding=current, since a probability cannot be negative.",
+        )
+        require(
+            1 <= self.tick_ms <= MAX_TICK_MS,
+            f"controller.tick_ms must be from 1 to {MAX_TICK_MS}, not {self.tick_ms}.",
+        )
+        require(
+            0 <= self.smoothing < 1,
+            f"controller.smoothing must be at least 0 and under 1, not {self.smoothing}.",
+        )
+        for name in ("gain", "full_spikes", "synapse_ms"):
+            value = getattr(self, name)
+            require(
+                value is None or 0 < value < math.inf,
+                f"controller.{name} must be above 0, not {value}.",
+            )
+
+    def init(self, spaces: Spaces, key: jax.Array) -> Weights:
+        sizes = self.sizes(spaces) if self.evolve_neurons else ()
+        neurons = tuple(jnp.zeros((4, size), jnp.float32) for size in sizes)
+        return Weights(self.random_layers(spaces, key), neurons)
+
+    def reset(self, spaces: Spaces, weights: Weights, seed: jax.Array) -> Memory:
+        *hidden, outputs = (jnp.zeros(size, jnp.float32) for size in self.sizes(spaces))
+        return Memory(
+            membranes=self._at_rest(spaces, weights) if self.keep_state else None,
+            synapses=(*hidden, None if weights.layers[-1].from_itself is None else outputs),
+            outputs=outputs if self.smoothing else None,
+            stream=noise.stream(seed, _NOISE_PURPOSE) if self.coding == "probability" else None,
+            spikes=jnp.float32(0),
+        )
+
+    def act(
+        self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array
+    ) -> tuple[Memory, jax.Array]:
+        (layers, stream), _ = self._tick(spaces, weights, memory, observation, record=False)
+        outputs = jnp.minimum(layers[-1].count * (1 / self.full_spikes), 1.0)
+        if memory.outputs is not None:
+            outputs += self.smoothing * (memory.outputs - outputs)
+        memory = Memory(
+            membranes=tuple(cells.membrane for cells in layers) if self.keep_state else None,
+            synapses=tuple(cells.synapse for cells in layers),
+            outputs=outputs if self.smoothing else None,
+            stream=stream,
+            spikes=memory.spikes + sum(cells.count.sum() for cells in layers),
+        )
+        return memory, coding.decode(spaces, outputs)
+
+    def measures(self, memory: Memory) -> dict[str, jax.Array]:
+        return {"spikes": memory.spikes}
+
+    def trace(
+        self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array
+    ) -> Trace:
+        """What the neurons do, ms by ms, while `act` runs with the same arguments."""
+        return self._tick(spaces, weights, memory, observation, record=True)[1]
+
+    def _tick(
+        self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array, record: bool
+    ) -> tuple["_Carry", Trace]:
+        """Runs one tick. The trace is `None` unless `record` is set."""
+        inputs = self.encode(spaces, observation)
+        neurons = self._neurons(weights)
+        steady = self._currents(weights, inputs) if memory.stream is None else None
+
+        def millisecond(carry: _Carry, _: None) -> tuple[_Carry, Trace | None]:
+            (before, stream), currents = carry, steady
+            if currents is None:
+                stream, draws = noise.uniform(stream, inputs.shape)
+                currents = self._currents(weights, (draws < inputs).astype(jnp.float32))
+            after: list[Cells] = []
+            for wiring in zip(weights.layers, neurons, currents, before, strict=True):
+                after.append(self._advance(*wiring, below=after[-1].synapse if after else None))
+            return (tuple(after), stream), _observe(before, after) if record else None
+
+        membranes = memory.membranes or self._at_rest(spaces, weights)
+        start = tuple(
+            Cells(membrane, synapse, jnp.zeros_like(membrane.u))
+            for membrane, synapse in zip(membranes, memory.synapses, strict=True)
+        )
+        return jax.lax.scan(millisecond, (start, memory.stream), length=self.tick_ms)
+
+    def _advance(
+        self,
+        layer: Layer,
+        neuron: Neuron,
+        current: jax.Array | float,
+        cells: Cells,
+        below: jax.Array | None,
+    ) -> Cells:
+        """One layer, 1 ms later."""
+        for synapses, heard in ((layer.from_below, below), (layer.from_itself, cells.synapse)):
+            if synapses is not None:
+                current = current + weigh(synapses, heard)
+        membrane, spiked = izhikevich.step(neuron, cells.membrane, jnp.asarray(current))
+        synapse = cells.synapse
+        if synapse is not None:
+            decay = math.exp(-1 / self.synapse_ms)
+            jump = self._gain * (1 - decay) * self.tick_ms / self.full_spikes
+            synapse = jnp.where(spiked, decay * synapse + jump, decay * synapse)
+        return Cells(membrane, synapse, jnp.where(spiked, cells.count + 1, cells.count))
+
+    def _currents(self, weights: Weights, inputs: jax.Array) -> list[jax.Array | float]:
+        """What each layer gets from the inputs and its biases."""
+        return [
+            self._gain
+            * (weigh(layer.from_inputs, inputs) + (0.0 if layer.bias is None else layer.bias))
+            for layer in weights.layers
+        ]
+
+    @property
+    def _gain(self) -> float:
+        return self.gain or DEFAULT_GAINS[self.coding]
+
+    def _neurons(self, weights: Weights) -> list[Neuron]:
+        named = izhikevich.TYPES[self.neuron]
+        if self.evolve_neurons:
+            return [izhikevich.vary(named, genes) for genes in weights.neurons]
+        return [named] * len(weights.layers)
+
+    def _at_rest(self, spaces: Spaces, weights: Weights) -> tuple[Membrane, ...]:
+        return tuple(map(izhikevich.rest, self._neurons(weights), self.sizes(spaces)))
+
+
+_Carry = tuple[tuple[Cells, ...], noise.Stream | None]
+
+
+def _observe(before: tuple[Cells, ...], after: list[Cells]) -> Trace:
+    pairs = zip(before, after, strict=True)
+    spiked = jnp.concatenate([new.count > old.count for old, new in pairs])
+    v_mv = jnp.concatenate([cells.membrane.v_mv for cells in after])
+    return Trace(jnp.where(spiked, izhikevich.PEAK_MV, v_mv), spiked)

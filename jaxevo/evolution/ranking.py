@@ -1,0 +1,19 @@
+"""Ordering individuals by fitness, with ties broken at random.
+
+Silent spiking networks tie in droves. A stable sort would then favour the first individuals
+time after time, and equal weights for ties would shrink a step size to nothing.
+"""
+
+import jax
+import jax.numpy as jnp
+
+
+def nan_last(fitness: jax.Array) -> jax.Array:
+    """The fitness, with minus infinity in place of NaN."""
+    return jnp.where(jnp.isnan(fitness), -jnp.inf, fitness)
+
+
+def best_first(key: jax.Array, *scores: jax.Array) -> jax.Array:
+    """Indices from the highest score to the lowest. Later scores, and then chance, break ties."""
+    chance = jax.random.bits(key, scores[0].shape)
+    return jnp.lexsort([chance, *(-nan_last(score) for score in reversed(scores))])

@@ -1,0 +1,37 @@
+"""Mutation and crossover of flat genomes [population, genes]."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+
+from jaxevo.errors import require
+
+
+def require_share(name: str, value: float) -> None:
+    """Refuses an `algorithm.*` key that is not within [0, 1]."""
+    require(0 <= value <= 1, f"algorithm.{name} must be from 0 to 1, not {value}.")
+
+
+def require_positive(name: str, value: float | None) -> None:
+    """Refuses an `algorithm.*` key that is set, but is not a finite number above 0."""
+    require(
+        value is None or 0 < value < math.inf, f"algorithm.{name} must be above 0, not {value}."
+    )
+
+
+def mutate(key: jax.Array, genomes: jax.Array, rate: float, sigma: float | jax.Array) -> jax.Array:
+    """Adds N(0, sigma^2) to each gene with probability `rate`."""
+    where_key, size_key = jax.random.split(key)
+    chosen = jax.random.bernoulli(where_key, rate, genomes.shape)
+    return jnp.where(chosen, genomes + sigma * jax.random.normal(size_key, genomes.shape), genomes)
+
+
+def cross(key: jax.Array, mothers: jax.Array, fathers: jax.Array, rate: float) -> jax.Array:
+    """With probability `rate`, replaces a random segment of each mother by the father's."""
+    whether_key, cut_key = jax.random.split(key)
+    size, genes = mothers.shape
+    cuts = jax.random.randint(cut_key, (size, 2), 0, genes + 1)
+    position = jnp.arange(genes)[None, :]
+    between = (position < cuts[:, :1]) != (position < cuts[:, 1:])
+    return jnp.where(between & jax.random.bernoulli(whether_key, rate, (size, 1)), fathers, mothers)

@@ -1,0 +1,46 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from jaxevo.controllers import izhikevich
+
+MS = 200
+CURRENTS = np.array([0.0, 6.0, 10.0, 20.0, 45.0])
+
+
+def reference_spike_times(a, b, c, d, current):
+    """The paper's equations as it prints them, in Python's float64."""
+    v, u, times = -65.0, b * -65.0, []
+    for ms in range(MS):
+        v, u = v + 0.04 * v**2 + 5 * v + 140 - u + current, u + a * (b * v - u)
+        if v >= 30:
+            v, u = c, u + d
+            times.append(ms)
+    return times
+
+
+@jax.jit
+def spike_trains(neuron, currents):
+    def millisecond(membrane, _):
+        return izhikevich.step(neuron, membrane, currents)
+
+    return jax.lax.scan(millisecond, izhikevich.rest(neuron, len(currents)), length=MS)[1].T
+
+
+@pytest.mark.parametrize("name", izhikevich.TYPES)
+def test_spike_times_match_float64(name):
+    neuron = izhikevich.TYPES[name]
+    for current, train in zip(CURRENTS, spike_trains(neuron, CURRENTS), strict=True):
+        assert np.flatnonzero(train).tolist() == reference_spike_times(*neuron, float(current))
+
+
+def test_inhibition_never_makes_a_spike():
+    assert not spike_trains(izhikevich.TYPES["RS"], -np.logspace(0, 3, 5)).any()
+
+
+def test_zero_genes_keep_each_type_and_huge_ones_stay_in_range():
+    for neuron in izhikevich.TYPES.values():
+        np.testing.assert_allclose(np.ravel(izhikevich.vary(neuron, jnp.zeros((4, 1)))), neuron)
+    a, _, c, d = izhikevich.vary(neuron, jnp.tile(jnp.array([[-1e9, 1e9]]), (4, 1)))
+    assert (a > 0).all() and (c < izhikevich.PEAK_MV).all() and (d > 0).all()
