@@ -1,0 +1,110 @@
+"""One car alone on a TORCS track: the task of Yee and Teo."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jaxevo.envs.base import Environment
+from jaxevo.envs.circuit.cockpit import Cockpit
+from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, Referee
+from jaxevo.errors import require
+from jaxevo.spaces import Spaces
+
+if TYPE_CHECKING:
+    import gymnasium
+
+MAX_TRACKS = 256
+
+
+@dataclass(frozen=True)
+class Circuit(Environment):
+    """A race against the clock from a standing start, seen through SCR's sensors.
+
+    Attributes:
+        track: A track's name or XML file, or a list of them. The episode of seed s races on
+            track s modulo their number.
+        ticks: The length of a race, in ticks of about 20 ms. The first 49 are the countdown.
+        sensors: What the controller sees, in this order. Any of angle, track_position, speed,
+            rays, lateral_speed, vertical_speed, rpm, gear, wheel_spin, height, damage and fuel.
+        rays_deg: The directions of up to 19 rangefinders. Negative angles look left.
+        angle_range_rad: The angle to the road that fills a network's input, either way.
+        ray_range_m: The distance that fills a network's input.
+        gearbox: automatic (the sample client's early shifts), late (shifts near the limiter),
+            shift_point (a third action picks between the two, from 0 to 1) or selector
+            (automatic, but a third action holds reverse below -0.5 and first gear above 0.5).
+        max_damage: A car with more damage than this is disqualified.
+        stall_ticks: If set, a car that needs this many ticks to gain `stall_m` is retired.
+        stall_m: See `stall_ticks`.
+        grip_spread: In the twin, each episode scales grip by a random factor within 1 +- this.
+        mass_spread: The same for the car's mass.
+        sensor_noise: In the twin, the deviation of each reading, as a share of its usual range.
+    """
+
+    simulators = ("twin", "real")
+
+    track: str | tuple[str, ...] = "street-1"
+    ticks: int = 10_000
+    sensors: tuple[str, ...] = ("angle", "track_position", "speed", "rays")
+    rays_deg: tuple[float, ...] = (-30.0, -10.0, 0.0, 10.0, 30.0)
+    angle_range_rad: float = math.pi
+    ray_range_m: float = 200.0
+    gearbox: str = "automatic"
+    max_damage: float = 1000.0
+    stall_ticks: int | None = None
+    stall_m: float = 10.0
+    grip_spread: float = 0.0
+    mass_spread: float = 0.0
+    sensor_noise: float = 0.0
+
+    def __post_init__(self) -> None:
+        names = tuple(_absolute(name) for name in self.tracks)
+        object.__setattr__(self, "track", names[0] if isinstance(self.track, str) else names)
+        require(1 <= len(names) <= MAX_TRACKS, f"env.track must name 1 to {MAX_TRACKS} tracks.")
+        for key in ("grip_spread", "mass_spread", "sensor_noise"):
+            require(0 <= getattr(self, key) <= 0.5, f"env.{key} must be from 0 to 0.5.")
+        _ = self.cockpit, self.referee  # they check their own fields
+
+    @property
+    def tracks(self) -> tuple[str, ...]:
+        """The tracks, as a tuple even if there is one."""
+        return (self.track,) if isinstance(self.track, str) else tuple(self.track)
+
+    def track_of(self, seed: int) -> str:
+        """The track on which the episode of this seed is raced."""
+        return self.tracks[seed % len(self.tracks)]
+
+    @property
+    def cockpit(self) -> Cockpit:
+        """What turns sensors into observations, and actions into controls."""
+        return Cockpit(
+            self.sensors, self.rays_deg, self.angle_range_rad, self.ray_range_m, self.gearbox
+        )
+
+    @property
+    def referee(self) -> Referee:
+        """What keeps the score and ends the race."""
+        return Referee(self.ticks, self.max_damage, self.stall_ticks, self.stall_m)
+
+    @property
+    def spaces(self) -> Spaces:
+        return self.cockpit.spaces
+
+    @property
+    def fitness_weights(self) -> Mapping[str, float]:
+        return FITNESS_WEIGHTS
+
+    @property
+    def episodes(self) -> int:
+        return len(self.tracks)
+
+    def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
+        from jaxevo.torcs.env import TorcsEnv
+
+        return TorcsEnv(self, render_mode)
+
+
+def _absolute(track: str) -> str:
+    """A file's path in a form that survives a change of folder; a name as it is."""
+    return str(Path(track).expanduser().resolve()) if track.lower().endswith(".xml") else track
