@@ -1,0 +1,152 @@
+"""From YAML files and `key=value` words to typed dataclasses."""
+
+import dataclasses
+import functools
+import json
+import math
+import re
+import typing
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from jaxevo.errors import InputError, require, unknown
+
+Keys = dict[str, Any]
+Schema = TypeVar("Schema")
+
+MAX_YAML_BYTES = 1_000_000
+
+_NOT_TEXT = re.compile(
+    r"[\[{].*|[-+]?(\d[\d_]*\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?\.inf|true|false|null", re.I | re.S
+)
+
+
+def _parse_yaml(text: str | bytes, source: str) -> Any:
+    from ruamel.yaml import YAML, YAMLError
+
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError) as error:
+        cause = " ".join(str(getattr(error, "problem", error)).split())
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"Broken YAML in {source}{line}: {cause}") from None
+
+
+def read_yaml(path: Path) -> Keys:
+    """The keys of a YAML 1.2 file."""
+    require(path.is_file(), f"There is no file {path}.")
+    require(path.stat().st_size <= MAX_YAML_BYTES, f"{path} is over {MAX_YAML_BYTES:,} bytes.")
+    keys = _parse_yaml(path.read_bytes(), str(path))
+    require(isinstance(keys, dict), f"{path} must hold YAML lines of the form 'key: value'.")
+    return keys
+
+
+def to_yaml(keys: Mapping[str, Any]) -> str:
+    """The YAML that `read_yaml` reads back as these keys."""
+    import io
+
+    from ruamel.yaml import YAML
+
+    yaml, text = YAML(), io.StringIO()
+    yaml.dump(json.loads(json.dumps(keys)), text)
+    return text.getvalue()
+
+
+def parse_words(words: Iterable[str], *schemas: type) -> Keys:
+    """Nested keys from words such as `env.track=street-1`.
+
+    A value is read as YAML only if it looks like a number, a flag or a list, and never where a
+    schema asks for text: `out=007` names the folder 007.
+    """
+    hints = {name: hint for s in schemas for name, hint in typing.get_type_hints(s).items()}
+    keys: Keys = {}
+    for word in words:
+        path, equals, text = word.partition("=")
+        require(path and equals, f"Expected key=value, got {word!r}. Try --help.")
+        is_text = hints.get(path) in (str, str | None) and text != "null"
+        value = text if is_text or not _NOT_TEXT.fullmatch(text) else _parse_yaml(text, word)
+        for name in reversed(path.split(".")):
+            value = {name: value}
+        keys = merge(keys, value, switches=False)
+    return keys
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any], switches: bool = True) -> Keys:
+    """`base` with nested `changes`. Text that stands for a section is short for its `name`.
+
+    With `switches`, a section whose name changes starts afresh, as it has other keys now.
+    """
+    merged = dict(base)
+    for key, new in changes.items():
+        old = merged.get(key)
+        if isinstance(old, str) and isinstance(new, Mapping):
+            old = {"name": old}
+        if isinstance(new, str) and isinstance(old, Mapping):
+            new = {"name": new}
+        if isinstance(old, Mapping) and isinstance(new, Mapping):
+            renamed = "name" in old and new.get("name", old["name"]) != old["name"]
+            new = new if switches and renamed else merge(old, new, switches)
+        merged[key] = new
+    return merged
+
+
+def _plain(value: Any, key: str, depth: int = 0) -> Any:
+    """The value as JSON would hold it, with `1e3` as a whole number."""
+    require(depth < 6, f"{key} is nested too deeply.")
+    if isinstance(value, Mapping):
+        return {str(k): _plain(v, f"{key}{k}.", depth + 1) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, key, depth + 1) for item in value]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist(), key, depth + 1)
+    if isinstance(value, float):
+        require(not math.isnan(value), f"{key.rstrip('.')} must not be NaN.")
+        return int(value) if value.is_integer() else value
+    return value if isinstance(value, int | None) else str(value)
+
+
+def _refuse_unknown(schema: Any, keys: Any, prefix: str) -> None:
+    for option in typing.get_args(schema):
+        for item in keys if isinstance(keys, list) else [keys]:
+            _refuse_unknown(option, item, prefix)
+    if dataclasses.is_dataclass(schema) and isinstance(keys, dict):
+        fields = {field.name: field.type for field in dataclasses.fields(schema) if field.init}
+        for name, value in keys.items():
+            if name not in fields:
+                raise unknown("key", prefix + name, [prefix + field for field in fields])
+            _refuse_unknown(fields[name], value, f"{prefix}{name}.")
+
+
+@functools.cache
+def _validator(schema: type) -> Any:
+    import pydantic
+
+    return pydantic.TypeAdapter(schema)
+
+
+def typed(schema: type[Schema], keys: Mapping[str, Any], prefix: str = "") -> Schema:
+    """Builds a dataclass from keys, or raises an `InputError` that names the key at fault."""
+    import pydantic
+
+    plain = _plain(keys, prefix)
+    _refuse_unknown(schema, plain, prefix)
+    try:
+        return _validator(schema).validate_json(json.dumps(plain), strict=True)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        if isinstance(cause := first.get("ctx", {}).get("error"), ValueError):
+            raise InputError(str(cause)) from None
+        path, value = [], plain
+        for part in first["loc"]:  # it also lists the members of unions, which are not keys
+            if isinstance(value, dict):
+                path.append(str(part))
+                value = value.get(part)
+        key = prefix + ".".join(path)
+        if first["type"] == "missing":
+            raise InputError(f"{key}= is missing. Try --help.") from None
+        expected = first["msg"].removeprefix("Input ").replace("a valid", "of type")
+        expected = expected.replace("of type array", "a list such as [1, 2]")
+        expected = expected.replace("an object", "a section of keys")
+        raise InputError(f"{key} {expected}, got {first['input']!r}.") from None

@@ -1,0 +1,61 @@
+"""What the training loop asks of a way of learning, be it evolution or Q-learning."""
+
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, runtime_checkable
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from jaxevo.config import Config
+    from jaxevo.runs.task import Task
+
+State = TypeVar("State")
+
+
+class Candidates(NamedTuple):
+    """Genomes with what they scored, and the seed that gives that score again."""
+
+    genome: np.ndarray  # [..., genes]
+    fitness: np.ndarray
+    seed: np.ndarray
+    measures: dict[str, np.ndarray]
+
+
+class Report(NamedTuple):
+    """What happened in one or more generations."""
+
+    metrics: dict[str, np.ndarray]  # [generations, runs]: best, mean, ticks and any others
+    recommended: np.ndarray  # [runs, genes] for validation, as of the last of the generations
+    best: Candidates | None = None  # [generations, runs]; if none, the run needs validation
+
+
+class Learner(Protocol[State]):
+    """Learns one task in all runs at once. It compiles when it is made, and not later.
+
+    Its state is a pytree of numeric arrays. Together with the config and the number of the
+    generation, it decides everything that follows, so that a run resumes exactly.
+    """
+
+    engine: str
+
+    def init(self, genomes: np.ndarray | None) -> State:
+        """The first state, from an earlier run's genomes [runs, population, genes] if given."""
+
+    def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
+        """Runs generation `start` and perhaps more, short of `stop`, in a few seconds."""
+
+    def population(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        """The genomes [runs, size, genes] that live on, and their fitness [runs, size(, terms)]."""
+
+    def forget(self, state: State) -> State:
+        """Takes over the state of the stage before."""
+
+    def close(self) -> None:
+        """Ends the processes that it started."""
+
+
+@runtime_checkable
+class OwnLearner(Protocol):
+    """An `algorithm` that does not work by ask and tell, and so brings its own learner."""
+
+    def learner(self, task: "Task", config: "Config") -> Learner:
+        """Raises `InputError` if it cannot learn this task."""

@@ -1,0 +1,99 @@
+"""What individuals are asked to do, and how their episodes become fitness."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxevo import components
+from jaxevo.config import Config
+from jaxevo.controllers.base import Controller
+from jaxevo.envs.base import Environment
+from jaxevo.errors import require, unknown
+from jaxevo.rollout import Outcome, Policy
+
+# Three ranges of episode seeds, so that a champion is never reported on what chose it.
+FIRST_TRAINING_SEED = 2**24
+FIRST_VALIDATION_SEED = 2**30
+
+
+def training_seed(seed: int, run: int, generation: int) -> int:
+    """The seed of the first episode that all individuals of a run meet in a generation."""
+    (bits,) = np.random.SeedSequence((seed, run, generation)).generate_state(1)
+    return FIRST_TRAINING_SEED + int(bits) % (FIRST_VALIDATION_SEED - 2 * FIRST_TRAINING_SEED)
+
+
+class Scores(NamedTuple):
+    """How some individuals did. A broken one has fitness minus infinity and NaN for measures."""
+
+    fitness: np.ndarray  # [individuals]
+    terms: np.ndarray  # [individuals, terms] the weighted measures that add up to it
+    measures: dict[str, np.ndarray]  # [individuals] means over the episodes that have one
+    ticks: np.ndarray  # [individuals]
+    episodes: np.ndarray  # [individuals, episodes] the fitness of each
+
+
+def mean_of_finite(values: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+    """The float32 mean over the last axis, leaving out NaN and infinities."""
+    finite = np.isfinite(values)
+    total, count = np.where(finite, values, 0).sum(-1, dtype=np.float64), finite.sum(-1)
+    return np.where(count > 0, total / np.maximum(count, 1), otherwise).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Task:
+    """One stage of an experiment."""
+
+    env: Environment
+    policy: Policy
+    weights: Mapping[str, float]
+    episodes: int
+    simulator: str
+    engine: str
+
+    def __post_init__(self) -> None:
+        require(
+            self.simulator in self.env.simulators,
+            f"{type(self.env).__name__} has no simulator={self.simulator}; "
+            f"it has: {', '.join(self.env.simulators)}.",
+        )
+        require(
+            self.env.spaces == self.policy.spaces,
+            "These env keys change what the controller sees or does, so its genomes do not fit.",
+        )
+        require(self.weights, "Every fitness weight is 0.")
+
+    @classmethod
+    def at(
+        cls, generation: int, config: Config, env: Environment, controller: Controller
+    ) -> "Task":
+        """The task of a generation: the config's, changed by the stages that have begun."""
+        policy = Policy(controller, env.spaces)
+        weights, episodes = dict(config.fitness), config.episodes
+        for stage in config.stages:
+            if stage.generation <= generation:
+                env = components.change("env", env, stage.env)
+                weights |= stage.fitness
+                episodes = stage.episodes or episodes
+        weights = {name: w for name, w in sorted({**env.fitness_weights, **weights}.items()) if w}
+        simulator = config.simulator or env.simulators[0]
+        return cls(env, policy, weights, episodes or env.episodes, simulator, config.engine)
+
+    def score(self, outcomes: Outcome) -> Scores:
+        """Scores from outcomes of the shape [individuals, episodes]."""
+        for name in self.weights.keys() - outcomes.measures.keys():
+            raise unknown("fitness term", name, outcomes.measures)
+        measures = {name: np.asarray(values) for name, values in outcomes.measures.items()}
+        with np.errstate(invalid="ignore", over="ignore"):
+            terms = np.stack([w * measures[n].astype(float) for n, w in self.weights.items()], -1)
+            episodes = terms.sum(-1).astype(np.float32)
+            sound = np.asarray(outcomes.sound) & np.isfinite(episodes)
+            terms = np.where(sound[..., None], terms, -np.inf).mean(1)
+        return Scores(
+            fitness=terms.sum(-1).astype(np.float32),
+            terms=terms.astype(np.float32),
+            measures={n: mean_of_finite(np.where(sound, v, np.nan)) for n, v in measures.items()},
+            ticks=np.asarray(outcomes.ticks).sum(1, dtype=np.int64),
+            episodes=np.where(sound, episodes, -np.inf),
+        )
