@@ -1,0 +1,90 @@
+"""CarRacing-v3 as an environment: its twin, and gymnasium itself as the real simulator."""
+
+import functools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxevo.envs.base import Environment, Episode, Measures
+from jaxevo.envs.carracing import actions, features, twin
+from jaxevo.envs.carracing.generate import centre_line
+from jaxevo.envs.carracing.track import Tracks, stack, tabulate
+from jaxevo.envs.carracing.twin import State
+from jaxevo.spaces import Spaces
+
+if TYPE_CHECKING:
+    import gymnasium
+
+
+@dataclass(frozen=True)
+class CarRacing(Environment[Tracks, State]):
+    """Gymnasium's CarRacing-v3, seen through the features of Li's genetic MLP.
+
+    Its measures are `score` (the sum of rewards), `lap_finished` and `missed_tiles`.
+
+    Attributes:
+        actions: `continuous` (steer, gas, brake), gymnasium's five `discrete` actions, or the
+            paper's four `keys`.
+        lookahead: How many tiles ahead the road's curvature is sampled: rising, from 1 to 62.
+    """
+
+    actions: str = "continuous"
+    lookahead: tuple[int, ...] = features.LOOKAHEAD
+
+    simulators: ClassVar[tuple[str, ...]] = ("twin", "real")
+
+    def __post_init__(self) -> None:
+        actions.channels(self.actions)
+        features.channels(self.lookahead)
+
+    @property
+    def spaces(self) -> Spaces:
+        return Spaces(
+            features.channels(self.lookahead),
+            actions.channels(self.actions),
+            discrete=self.actions in actions.PRESSES,
+        )
+
+    def world(self, seeds: np.ndarray) -> Tracks:
+        return stack(_track(int(seed)) for seed in seeds)
+
+    def reset(self, world: Tracks, episode: Episode) -> State:
+        return twin.reset(world, episode.slot)
+
+    def observe(self, world: Tracks, state: State) -> jax.Array:
+        motion = features.Motion(*(getattr(state.car, name) for name in features.Motion._fields))
+        return features.features(jnp, world, state.place, motion, self.lookahead)
+
+    def step(self, world: Tracks, state: State, action: jax.Array) -> State:
+        if self.actions in actions.PRESSES:
+            presses = np.array(list(actions.PRESSES[self.actions].values()), np.float32)
+            action = jax.lax.select_n(action, *presses)
+        return twin.step(world, state, action)
+
+    def done(self, state: State) -> jax.Array:
+        return twin.terminated(state) | twin.truncated(state)
+
+    def measures(self, state: State) -> Measures:
+        return {
+            "score": twin.score(state),
+            "lap_finished": twin.lap_finished(state),
+            "missed_tiles": state.place.tiles - state.tiles_visited,
+        }
+
+    def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
+        import gymnasium
+
+        return gymnasium.make(
+            "jaxevo.envs.carracing.gym:CarRacingFeatures-v0",
+            actions=self.actions,
+            lookahead=self.lookahead,
+            render_mode=render_mode,
+        )
+
+
+@functools.lru_cache(maxsize=2048)  # 23 kB each; validation seeds come back again and again
+def _track(seed: int) -> Tracks:
+    return tabulate(centre_line(seed))

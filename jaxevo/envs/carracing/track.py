@@ -1,0 +1,108 @@
+"""CarRacing's tracks as lookup tables, and how a car's place on one is followed.
+
+The twin and the real simulator's wrapper both run this code, the one with `jax.numpy` as `xp` and
+the other with NumPy. Lengths are in Box2D's units. An angle of 0 points along +y, and angles grow
+to the left.
+"""
+
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Array = Any  # of NumPy or of JAX, as `xp` is
+
+POINT_SPACING = 3.5
+HALF_WIDTH = 40 / 6
+PLAYFIELD = 2000 / 6  # a car whose x or y is beyond this is out
+MAX_TILES = 512
+MAX_LOOKAHEAD = 62  # in tiles
+
+_ROWS = MAX_TILES + MAX_LOOKAHEAD + 2
+_CELLS, _CELL_SIZE = 64, 8.0
+_OFF_ROAD = HALF_WIDTH + 3  # from here on, no wheel can reach the road
+
+
+class Tracks(NamedTuple):
+    """Tracks stacked on a leading axis of slots. Tile i is the road between points i - 1 and i.
+
+    The rows after a track's last point go on round the lap, so looking ahead needs no wrapping.
+    """
+
+    x: Array  # float32[slots, rows]
+    y: Array  # float32[slots, rows]
+    heading: Array  # float32[slots, rows], with no jumps: a lap adds a full turn
+    tiles: Array  # int32[slots]
+    nearest: Array  # int32[slots, cells, cells]: the point nearest to each cell beside the road
+
+
+class Place(NamedTuple):
+    """Where on which track a car is. All fields are int32 scalars."""
+
+    slot: Array
+    tiles: Array  # of the whole track
+    point: Array  # the nearest one on the stretch of road that the car is following
+
+    def wrap(self, xp: ModuleType, points: Array) -> Array:
+        """Brings indices that are less than a lap out of range back into it."""
+        points = xp.where(points < 0, points + self.tiles, points)
+        return xp.where(points >= self.tiles, points - self.tiles, points)
+
+    def window(self, xp: ModuleType) -> Array:
+        """The five points around this one. They bound every tile that the car can touch."""
+        return self.wrap(xp, self.point + np.arange(-2, 3, dtype=np.int32))
+
+
+def stack(tracks: Iterable[Tracks]) -> Tracks:
+    """Single tracks, each in a slot of its own."""
+    return Tracks(*map(np.stack, zip(*tracks, strict=True)))
+
+
+def tabulate(centre_line: np.ndarray) -> Tracks:
+    """The single track, with no axis of slots, whose points are these rows of (angle, x, y)."""
+    angle, x, y = centre_line[np.arange(_ROWS) % len(centre_line)].T
+    x, y, heading = np.array([x, y, np.unwrap(angle)], np.float32)
+    tiles = len(centre_line)
+    return Tracks(x, y, heading, np.int32(tiles), _nearest_points(x[:tiles], y[:tiles]))
+
+
+def _cell(xp: ModuleType, coordinate: Array) -> Array:
+    return xp.minimum(xp.maximum(coordinate / _CELL_SIZE + _CELLS / 2, 0), _CELLS - 1).astype(
+        "int32"
+    )
+
+
+def _nearest_points(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each point bids for the 5 x 5 cells around it, with its index in the bid's low bits."""
+    points = np.stack([x, y])[..., None]
+    cells = np.clip(_cell(np, points) + np.arange(-2, 3), 0, _CELLS - 1)
+    gap_x, gap_y = (((cells + 0.5 - _CELLS / 2) * _CELL_SIZE - points) ** 2).astype(np.int32)
+    bids = (gap_x[:, :, None] + gap_y[:, None, :]) * MAX_TILES + np.arange(len(x))[:, None, None]
+    best = np.full(_CELLS**2, MAX_TILES * 2**20)
+    np.minimum.at(
+        best, (cells[0][:, :, None] * _CELLS + cells[1][:, None, :]).ravel(), bids.ravel()
+    )
+    return (best % MAX_TILES).astype(np.int32).reshape(_CELLS, _CELLS)
+
+
+def rotate(x: Array, y: Array, cos: Array, sin: Array) -> tuple[Array, Array]:
+    """The vector turned to the left by the angle with this cosine and sine."""
+    return cos * x - sin * y, sin * x + cos * y
+
+
+def follow(xp: ModuleType, tracks: Tracks, place: Place, x: Array, y: Array) -> Place:
+    """The place of a car that has moved to (x, y) in one step.
+
+    The search is local, so that it cannot jump where two stretches of road run side by side.
+    Only a car that has left its stretch is handed to a nearer one.
+    """
+
+    def squared_distance(points: Array) -> Array:
+        return (tracks.x[place.slot, points] - x) ** 2 + (tracks.y[place.slot, points] - y) ** 2
+
+    gaps = squared_distance(place.window(xp))
+    point = place.wrap(xp, place.point + gaps.argmin() - 2)
+    elsewhere = tracks.nearest[place.slot, _cell(xp, x), _cell(xp, y)]
+    strayed = gaps.min() > xp.maximum(squared_distance(elsewhere), _OFF_ROAD**2)
+    return place._replace(point=xp.where(strayed, elsewhere, point))
