@@ -51,20 +51,19 @@ class Section:
 
 def read_params(file: Path) -> Section:
     """Reads a file, with the entities that it pulls from its own folder or TORCS's data."""
-    return _to_section(read_xml(file), file)
-
-
-def read_xml(file: Path) -> etree._Element:
-    """The root of a parameter file, with its entities filled in."""
     reader = _ConfinedReader(file)
-    parser = etree.XMLParser(resolve_entities=True, no_network=True, load_dtd=False)
+    parser = etree.XMLParser(resolve_entities=True, no_network=True, recover=True)
     parser.resolvers.add(reader)
     try:
         root = etree.fromstring(reader.read(file), parser, base_url=file.resolve().as_uri())
     except etree.XMLSyntaxError as error:
         raise InputError(f"{file} is not valid XML: {error.msg}") from None
+    for fault in parser.error_log.filter_from_errors():
+        # The one fault to recover from: e-track-4 uses an entity that it never declares.
+        harmless = fault.type == etree.ErrorTypes.WAR_UNDECLARED_ENTITY
+        require(harmless, f"{file} is not valid XML: {fault.message.strip()}, line {fault.line}.")
     require(root.tag == "params", f"{file} is not one of TORCS's parameter files.")
-    return root
+    return _to_section(root, file)
 
 
 def unit_to_si(unit: str) -> float:
@@ -126,15 +125,16 @@ def _as_text(data: bytes) -> bytes:
         return data.decode("latin-1").encode()
 
 
-def _to_section(element: etree._Element, file: Path, section: Section | None = None) -> Section:
-    section = section or Section()
-    for child in element:
-        name = child.get("name", "") if isinstance(child.tag, str) else ""
+def _to_section(element: etree._Element, file: Path) -> Section:
+    """Where a name is repeated, the first stands, as in TORCS: corkscrew relies on it."""
+    section = Section()
+    for child in element.iterchildren("section", "attstr", "attnum"):
+        name = child.get("name", "")
         if child.tag == "section":
-            section.sections[name] = _to_section(child, file, section.sections.get(name))
+            section.sections.setdefault(name, _to_section(child, file))
         elif child.tag == "attstr":
-            section.strings[name] = child.get("val", "")
-        elif child.tag == "attnum":
+            section.strings.setdefault(name, child.get("val", ""))
+        elif name not in section.numbers:
             value = section.numbers[name] = _number(child, "val", file)
             low, high = (
                 _number(child, key, file) if key in child.attrib else value
@@ -147,8 +147,9 @@ def _to_section(element: etree._Element, file: Path, section: Section | None = N
 def _number(element: etree._Element, key: str, file: Path) -> float:
     text = element.get(key, "")
     try:
-        value = float(text) * unit_to_si(element.get("unit", ""))
-    except ValueError:
+        value = float(int(text, 16) if text.startswith("0x") else text)
+        value *= unit_to_si(element.get("unit", ""))
+    except (ValueError, OverflowError):
         value = math.nan
     where = f"{file}, line {element.sourceline}"
     require(math.isfinite(value), f"{where}: {element.get('name')!r} is {text!r}, not a number.")

@@ -70,7 +70,7 @@ class Track:
     width_m: float
     piece_length_m: np.ndarray  # [pieces], along the centre line
     curvature: np.ndarray  # [pieces], 1 / radius of the centre line; positive turns left
-    start: Pose  # [pieces], of the centre line, in TORCS's frame; the heading is not wrapped
+    start: Pose  # [pieces], of the centre line, from the origin along +x; heading is unwrapped
     left_z_m: np.ndarray  # [pieces, 2], the edge's height at the start and the end
     right_z_m: np.ndarray  # [pieces, 2]
     surface: Surfaces

@@ -1,0 +1,79 @@
+"""Tracks by name.
+
+A name is that of a bundled track, that of a track of the installed TORCS, the path of a TORCS
+track file, `generated:SEED`, or `mirrored:` before any of those.
+"""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from jaxevo.envs.circuit.generate import generate
+from jaxevo.envs.circuit.layout import Layout, build, from_json, mirror
+from jaxevo.envs.circuit.track import Track
+from jaxevo.errors import InputError, require, unknown
+from jaxevo.torcs.install import installed_tracks, require_data
+from jaxevo.torcs.track_export import export_track
+from jaxevo.torcs.track_import import import_track
+
+BUNDLE_FOLDER = Path(__file__).with_name("bundled")
+BUNDLED = ("a-speedway", "g-track-1", "street-1")
+"""Tracks 1, 2 and 3 of Yee and Teo. They need no TORCS."""
+
+
+def check_track(name: str) -> None:
+    """Raises an `InputError` if no track goes by this name. Reads no track."""
+    _find(name)
+
+
+@functools.lru_cache(maxsize=256)
+def load_track(name: str) -> Track:
+    """The track of this name. It is cached, so leave its arrays as they are."""
+    return build(load_layout(name))
+
+
+def load_layout(name: str) -> Layout:
+    """The plan of the track of this name."""
+    return _find(name)()
+
+
+def track_file(name: str, folder: Path) -> Path:
+    """A file from which TORCS builds this track: its own, or else one written into `folder`.
+
+    A user's file is written anew too, so that TORCS never follows the entities in it.
+    """
+    require_data()
+    if installed := installed_tracks().get(name):
+        return installed.file
+    layout = load_layout(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    file = folder / f"{layout.name}.xml"
+    export_track(layout, file)
+    return file
+
+
+def _find(name: str) -> Callable[[], Layout]:
+    """How to get the layout of a name."""
+    kind, _, rest = name.partition(":")
+    if kind == "mirrored":
+        require(not rest.startswith("mirrored:"), f"Track {name!r} is mirrored twice.")
+        original = _find(rest)
+        return lambda: mirror(original())
+    if kind == "generated":
+        require(
+            re.fullmatch("[0-9]{1,18}", rest),
+            f"Track {name!r} needs a seed of up to 18 digits, as in 'generated:7'.",
+        )
+        return lambda: generate(int(rest))
+    if name in BUNDLED:
+        return lambda: from_json((BUNDLE_FOLDER / f"{name}.json").read_text(encoding="utf-8"))
+    if name.lower().endswith(".xml") or "/" in name:
+        file = Path(name).expanduser()
+        require(file.is_file(), f"There is no track file {file}.")
+        return lambda: import_track(file)
+    installed = installed_tracks()
+    if name in installed:
+        return lambda: import_track(installed[name].file)
+    error = unknown("track", name, {*BUNDLED, *installed})
+    raise error if installed else InputError(f"{error} For TORCS's others: `apt install torcs`.")

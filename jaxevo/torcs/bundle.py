@@ -1,0 +1,19 @@
+"""Makes the bundled tracks anew from an installed TORCS: `python -m jaxevo.torcs.bundle`."""
+
+from jaxevo.envs.circuit.layout import to_json
+from jaxevo.envs.circuit.tracks import BUNDLE_FOLDER, BUNDLED
+from jaxevo.torcs.install import installed_tracks, require_data
+from jaxevo.torcs.track_import import import_track
+
+
+def bundled_texts() -> dict[str, str]:
+    """What each bundled file should hold, by its name."""
+    require_data()
+    installed = installed_tracks()
+    return {f"{name}.json": to_json(import_track(installed[name].file)) for name in BUNDLED}
+
+
+if __name__ == "__main__":
+    for name, text in bundled_texts().items():
+        (BUNDLE_FOLDER / name).write_text(text, encoding="utf-8")
+        print(f"Wrote {BUNDLE_FOLDER / name}")
