@@ -14,5 +14,14 @@ REGISTRY = {
     },
     "algorithm": {
         "ep": "jaxevo.evolution.ep:EP",
+        "ga": "jaxevo.evolution.ga:GA",
+        "cem": "jaxevo.evolution.cem:CEM",
+        "cma_es": "jaxevo.evolution.strategies:CMAES",
+        "sep_cma_es": "jaxevo.evolution.strategies:SepCMAES",
+        "snes": "jaxevo.evolution.strategies:SNES",
+        "open_es": "jaxevo.evolution.strategies:OpenES",
+        "pgpe": "jaxevo.evolution.strategies:PGPE",
+        "de": "jaxevo.evolution.de:DE",
+        "nsga2": "jaxevo.evolution.nsga2:NSGA2",
     },
 }

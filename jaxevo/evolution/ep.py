@@ -14,7 +14,7 @@ from jaxevo.evolution.variation import mutate, require_positive, require_share
 
 SELECTIONS = ("parent", "tournament", "round_robin")
 MAX_GROUP = 1024
-STEP_RANGE = 100.0  # a self-adaptive step stays within this factor of `sigma`
+STEP_RANGE = (0.01, 3.0)  # a self-adaptive step stays within these multiples of `sigma`
 
 
 class Group(NamedTuple):
@@ -151,7 +151,7 @@ class EP(Algorithm[State]):
         if self.self_adaptive:
             # Schwefel's log-normal rule: sigma' = sigma exp(N(0, 1) / sqrt(genes)).
             sigma *= jnp.exp(jax.random.normal(step_key, (size,)) / math.sqrt(max(genes, 1)))
-            sigma = jnp.clip(sigma, self.sigma / STEP_RANGE, self.sigma * STEP_RANGE)
+            sigma = jnp.clip(sigma, *(self.sigma * factor for factor in STEP_RANGE))
         return origin, sigma
 
     @staticmethod

@@ -1,0 +1,186 @@
+"""Any registered gymnasium environment as a task, and any twin as a gymnasium environment."""
+
+import functools
+import math
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import gymnasium
+import jax
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from jaxevo.envs.base import Environment, Episode
+from jaxevo.errors import InputError, require
+from jaxevo.spaces import Channel, Spaces, bounds
+
+MAX_TICKS = 10_000_000
+_NO_BOUND = 1e30  # libraries write "unbounded" as infinity or as the largest float32
+
+Step = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Adapter(Environment):
+    """An environment of another library. Its one measure, `score`, is the sum of its rewards.
+
+    Attributes:
+        id: The environment's name in that library.
+        options: Its own settings.
+        ticks: A time limit, on top of any that it has.
+        unbounded: A number that has no bounds is taken to span plus and minus this.
+    """
+
+    id: str = "CartPole-v1"
+    options: dict[str, bool | int | float | str] = field(default_factory=dict, hash=False)
+    ticks: int = 10_000
+    unbounded: float = 3.0
+
+    def __post_init__(self) -> None:
+        require(
+            1 <= self.ticks <= MAX_TICKS,
+            f"env.ticks must be from 1 to {MAX_TICKS}, not {self.ticks}.",
+        )
+        require(
+            0 < self.unbounded < math.inf, f"env.unbounded must be above 0, not {self.unbounded}."
+        )
+
+    def describe(self, observation: gymnasium.Space, action: gymnasium.Space) -> Spaces:
+        """These spaces, flattened into channels. A discrete observation becomes one-hot."""
+        require(
+            isinstance(action, Box | Discrete),
+            f"The actions of {self.id} are {action}, but only Box and Discrete ones work.",
+        )
+        require(
+            observation.is_np_flattenable,
+            f"The observations of {self.id} are {observation}, which has no fixed size.",
+        )
+        return Spaces(
+            self._channels("observation", observation),
+            self._channels("action", action),
+            discrete=isinstance(action, Discrete),
+        )
+
+    def _channels(self, kind: str, space: gymnasium.Space) -> tuple[Channel, ...]:
+        flat: Any = gymnasium.spaces.flatten_space(space)
+        channels = []
+        for index, (low, high) in enumerate(
+            zip(flat.low.tolist(), flat.high.tolist(), strict=True)
+        ):
+            if low < -_NO_BOUND:
+                low = min(high, 0) - self.unbounded
+            if high > _NO_BOUND or high == low:
+                high = max(low, 0) + self.unbounded
+            channels.append(Channel(f"{kind}_{index}", float(low), float(high)))
+        return tuple(channels)
+
+
+@dataclass(frozen=True)
+class Gymnasium(Adapter):
+    """A registered gymnasium environment. It has no twin, and takes the keys of `Adapter`."""
+
+    simulators: ClassVar[tuple[str, ...]] = ("real",)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            ":" not in self.id,
+            f"env.id {self.id!r} would import a module, which a run's files must not cause. "
+            "Import it in your own script, and give the id alone.",
+        )
+
+    @functools.cached_property
+    def spaces(self) -> Spaces:
+        with self._make(None) as env:
+            return self.describe(env.observation_space, env.action_space)
+
+    def make_real(self, render_mode: str | None = None) -> gymnasium.Env:
+        limited = gymnasium.wrappers.TimeLimit(self._make(render_mode), self.ticks)
+        return _Flattened(limited, self.spaces)
+
+    def _make(self, render_mode: str | None) -> gymnasium.Env:
+        options: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
+        try:
+            return gymnasium.make(self.id, **self.options, **options)
+        except (gymnasium.error.Error, ImportError, TypeError) as error:
+            raise InputError(f"gymnasium cannot make {self.id!r}: {error}") from error
+
+
+def _gymnasium_spaces(spaces: Spaces) -> tuple[gymnasium.Space, gymnasium.Space]:
+    """The observation space and the action space. Observations may leave their usual range."""
+    largest = float(np.finfo(np.float32).max)
+    observations = Box(-largest, largest, (len(spaces.observations),))
+    if spaces.discrete:
+        return observations, Discrete(len(spaces.actions))
+    return observations, Box(*bounds(spaces.actions))
+
+
+class _Flattened(gymnasium.Wrapper):
+    """Gives an environment flat float32 observations and actions, and reports its score."""
+
+    def __init__(self, env: gymnasium.Env, spaces: Spaces) -> None:
+        super().__init__(env)
+        self.observation_space, self.action_space = _gymnasium_spaces(spaces)
+        self._score = 0.0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._score = 0.0
+        return self._flatten(observation), info
+
+    def step(self, action: Any) -> Step:
+        space: Any = self.env.action_space
+        if isinstance(space, Discrete):
+            action = int(space.start + action)
+        else:
+            action = np.asarray(action, space.dtype).reshape(space.shape)
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        self._score += float(reward)
+        if terminated or truncated:
+            info = info | {"measures": {"score": self._score}}
+        return self._flatten(observation), float(reward), terminated, truncated, info
+
+    def _flatten(self, observation: Any) -> np.ndarray:
+        flat = gymnasium.spaces.flatten(self.env.observation_space, observation)
+        return np.asarray(flat, np.float32)
+
+
+class TwinEnv(gymnasium.Env):
+    """Steps a twin for one individual: the `make_real` of a task that has no other simulator.
+
+    The reward is the gain in fitness. A twin does not say why it ended, so every end counts as
+    `terminated`.
+    """
+
+    def __init__(self, twin: Environment) -> None:
+        self.observation_space, self.action_space = _gymnasium_spaces(twin.spaces)
+        self._twin = twin
+        self._start = jax.jit(lambda world, episode: self._view(world, twin.reset(world, episode)))
+        self._step = jax.jit(lambda world, *args: self._view(world, twin.step(world, *args)))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        seeds = np.array([self.np_random.integers(2**31) if seed is None else seed], np.int32)
+        self._world = jax.device_put(self._twin.world(seeds))
+        self._state, observation, _, measures = self._start(self._world, Episode(seeds[0], 0))
+        self._fitness = self._weigh(measures)
+        return np.array(observation), {}
+
+    def step(self, action: Any) -> Step:
+        action = np.asarray(action, np.int32 if self._twin.spaces.discrete else np.float32)
+        self._state, observation, done, measures = self._step(self._world, self._state, action)
+        before, self._fitness = self._fitness, self._weigh(measures)
+        info = {"measures": jax.tree.map(float, measures)} if done else {}
+        return np.array(observation), self._fitness - before, bool(done), False, info
+
+    def _view(self, world: Any, state: Any) -> tuple[Any, ...]:
+        twin = self._twin
+        return state, twin.observe(world, state), twin.done(state), twin.measures(state)
+
+    def _weigh(self, measures: dict[str, jax.Array]) -> float:
+        weights = self._twin.fitness_weights
+        return sum(weight * float(measures[name]) for name, weight in weights.items())

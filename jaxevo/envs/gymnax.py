@@ -1,0 +1,112 @@
+"""Any gymnax environment as a twin."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import gymnasium
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxevo.engines.base import PyTree
+from jaxevo.envs.base import Episode, Measures
+from jaxevo.envs.gymnasium import Adapter, TwinEnv
+from jaxevo.errors import InputError, require, unknown
+from jaxevo.spaces import Spaces
+
+
+class State(NamedTuple):
+    """gymnax's state, and what its last step returned."""
+
+    inner: PyTree
+    observation: jax.Array
+    seed: jax.Array
+    ticks: jax.Array
+    score: jax.Array
+    done: jax.Array
+
+
+@dataclass(frozen=True)
+class Gymnax(Adapter):
+    """A gymnax environment. It takes the keys of `Adapter`; `options` sets its `EnvParams`.
+
+    Episodes are started on the host, so that a rollout needs `jax.random`, which the fused engine
+    lacks, only if the environment's steps are random.
+    """
+
+    @functools.cached_property
+    def spaces(self) -> Spaces:
+        env, params = self._made
+        with jax.ensure_compile_time_eval():
+            observation, action = env.observation_space(params), env.action_space(params)
+            return self.describe(self._convert(observation), self._convert(action))
+
+    def world(self, seeds: np.ndarray) -> State:
+        return jax.device_get(self._start_all(np.asarray(seeds, np.int32)))
+
+    def reset(self, world: State, episode: Episode) -> State:
+        return jax.tree.map(lambda starts: jnp.asarray(starts)[episode.slot], world)
+
+    def observe(self, world: State, state: State) -> jax.Array:
+        return state.observation
+
+    def step(self, world: State, state: State, action: jax.Array) -> State:
+        env, params = self._made
+        ticks = state.ticks + 1
+        key = jax.random.fold_in(jax.random.key(state.seed), ticks)
+        action = action.reshape(env.action_space(params).shape)
+        # step_env is step without the reset that gymnax computes on every tick.
+        observation, inner, reward, done, _ = env.step_env(key, state.inner, action, params)
+        done = jnp.logical_or(done, ticks >= self.ticks)
+        after = State(inner, observation, state.seed, ticks, state.score + reward, done)
+        return jax.tree.map(
+            lambda new, old: jnp.asarray(new, old.dtype).reshape(old.shape), after, state
+        )
+
+    def done(self, state: State) -> jax.Array:
+        return state.done
+
+    def measures(self, state: State) -> Measures:
+        return {"score": state.score}
+
+    def make_real(self, render_mode: str | None = None) -> gymnasium.Env:
+        require(render_mode is None, "gymnax environments cannot be rendered here.")
+        return TwinEnv(self)
+
+    @functools.cached_property
+    def _made(self) -> tuple[Any, Any]:
+        """gymnax's environment and its parameters."""
+        try:
+            import gymnax
+        except ImportError as error:
+            raise InputError("gymnax is missing: pip install 'jaxevo[gymnax]'") from error
+        if self.id not in gymnax.registered_envs:
+            raise unknown("gymnax environment", self.id, gymnax.registered_envs)
+        with jax.ensure_compile_time_eval():
+            env, params = gymnax.make(self.id)
+        known = [field.name for field in dataclasses.fields(params)]
+        for name, value in self.options.items():
+            if name not in known:
+                raise unknown(f"option of {self.id}", name, known)
+            require(not isinstance(value, str), f"env.options.{name} must be a number.")
+        return env, params.replace(**self.options)
+
+    @functools.cached_property
+    def _start_all(self) -> Callable[[np.ndarray], State]:
+        return jax.jit(jax.vmap(self._start))
+
+    def _start(self, seed: jax.Array) -> State:
+        env, params = self._made
+        observation, inner = env.reset_env(jax.random.key(seed), params)
+        flat = jnp.ravel(observation).astype(jnp.float32)
+        return State(inner, flat, seed, jnp.int32(0), jnp.float32(0), jnp.bool_(False))
+
+    def _convert(self, space: Any) -> gymnasium.Space:
+        if hasattr(space, "n"):
+            return gymnasium.spaces.Discrete(space.n)
+        require(hasattr(space, "low"), f"{self.id} has a space that is neither Box nor Discrete.")
+        low, high = (np.full(space.shape, x, np.float32) for x in (space.low, space.high))
+        return gymnasium.spaces.Box(low, high)

@@ -1,0 +1,52 @@
+"""The cross-entropy method of Rubinstein and Kroese, with a diagonal Gaussian."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+
+from jaxevo.evolution.sampling import Sampling
+from jaxevo.evolution.variation import require_share
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Gaussian:
+    """A mean and a standard deviation for each gene."""
+
+    mean: jax.Array
+    std: jax.Array
+
+
+@dataclass(frozen=True)
+class CEM(Sampling):
+    """Fits a Gaussian to the best of each generation. It takes the keys of `Sampling` too.
+
+    Attributes:
+        elite: The share of the population that the Gaussian is fitted to; at least 2 genomes.
+        smoothing: The share of the old variance that stays in the new one.
+    """
+
+    min_sigma: float = 0.05  # the elite's spread alone dies out long before the search is done
+    elite: float = 0.125
+    smoothing: float = 0.7
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_share("elite", self.elite)
+        require_share("smoothing", self.smoothing)
+
+    def start(self, key: jax.Array, genomes: jax.Array) -> Gaussian:
+        return Gaussian(genomes[0], jnp.full_like(genomes[0], self.sigma))
+
+    def update(
+        self, distribution: Gaussian, key: jax.Array, genomes: jax.Array, ranks: jax.Array
+    ) -> Gaussian:
+        elite = genomes[jnp.argsort(ranks)[: max(2, round(self.elite * len(genomes)))]]
+        fitted = elite.var(axis=0, ddof=1)
+        variance = fitted + self.smoothing * (distribution.std**2 - fitted)
+        return Gaussian(elite.mean(axis=0), jnp.sqrt(variance))
+
+    def draw(self, distribution: Gaussian, key: jax.Array, size: int) -> tuple[jax.Array, Gaussian]:
+        steps = jax.random.normal(key, (size, len(distribution.mean)))
+        return distribution.mean[None, :] + distribution.std[None, :] * steps, distribution

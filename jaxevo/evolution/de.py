@@ -1,0 +1,81 @@
+"""Storn and Price's differential evolution (rand/1/bin), from evosax."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jaxevo.errors import require
+from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.evolution.ranking import nan_last
+from jaxevo.evolution.strategies import Params, Strategy, settle, strategy
+from jaxevo.evolution.variation import require_positive, require_share
+
+MIN_POPULATION, MAX_POPULATION = 4, 8192  # evosax picks partners in population^2 memory
+
+
+class State(NamedTuple):
+    """evosax's state, whose fitness is a cost, and whether that is known."""
+
+    search: Any
+    evaluated: jax.Array
+
+
+@dataclass(frozen=True)
+class DE(Algorithm[State]):
+    """Each parent meets a child made from the difference of other parents.
+
+    Attributes:
+        weight: The difference is multiplied by this.
+        crossover: The chance that a gene is the new one and not the parent's.
+        sigma: Noise on each initial genome but the first. Clones have no differences to use.
+    """
+
+    weight: float = 0.5
+    crossover: float = 0.5
+    sigma: float = 0.05
+
+    def __post_init__(self) -> None:
+        require_positive("weight", self.weight)
+        require_share("crossover", self.crossover)
+        require_positive("sigma", self.sigma)
+
+    def init(self, key: jax.Array, genomes: jax.Array) -> State:
+        size, genes = genomes.shape
+        require(
+            MIN_POPULATION <= size <= MAX_POPULATION,
+            f"DE needs a population of {MIN_POPULATION} to {MAX_POPULATION}, not {size}.",
+        )
+        require(genes, "DE needs a controller that has weights.")
+        search, params = self._build(size, genes)
+        genomes = genomes.at[1:].add(self.sigma * jax.random.normal(key, (size - 1, genes)))
+        return State(
+            settle(search.init(key, genomes, jnp.full(size, jnp.inf), params)), jnp.bool_(False)
+        )
+
+    def ask(self, state: State, key: jax.Array) -> jax.Array:
+        parents = state.search.population
+        search, params = self._build(*parents.shape)
+        return jnp.where(state.evaluated, search.ask(key, state.search, params)[0], parents)
+
+    def tell(self, state: State, key: jax.Array, evaluated: Population) -> State:
+        search, params = self._build(*evaluated.genomes.shape)
+        cost = -nan_last(evaluated.fitness)
+        # evosax lets a child win a tie, so that on a plateau the spread would grow without end.
+        cost = jnp.where(cost < state.search.fitness, cost, jnp.nan)
+        after, _ = search.tell(key, evaluated.genomes, cost, state.search, params)
+        return State(after, jnp.bool_(True))
+
+    def survivors(self, state: State, evaluated: Population) -> Population:
+        return Population(state.search.population, -state.search.fitness)
+
+    def forget(self, state: State) -> State:
+        search = state.search.replace(fitness=jnp.full_like(state.search.fitness, jnp.inf))
+        return State(search, jnp.zeros_like(state.evaluated))
+
+    def _build(self, size: int, genes: int) -> tuple[Strategy, Params]:
+        search = strategy("DifferentialEvolution", size, genes)
+        return search, search.default_params.replace(
+            elitism=False, crossover_rate=self.crossover, differential_weight=self.weight
+        )

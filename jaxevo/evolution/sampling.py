@@ -1,0 +1,100 @@
+"""What all searches share that draw each generation from a distribution round a mean."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jaxevo.errors import require
+from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.evolution.ranking import best_first, nan_last
+from jaxevo.evolution.variation import require_positive
+
+MIN_POPULATION = 4
+
+Distribution = Any  # a dataclass pytree with the fields `mean` and `std`
+
+
+class State(NamedTuple):
+    """A distribution, and the generation that was last drawn from it."""
+
+    distribution: Distribution
+    candidates: jax.Array
+    drawn: jax.Array  # false while the candidates are those given to `init`
+
+
+@dataclass(frozen=True)
+class Sampling(Algorithm[State]):
+    """Evaluates the initial genomes, centres a distribution on the best, and then adapts it.
+
+    Only ranks count. Ties say nothing about the step size, so the more there are, the less it
+    adapts. If all tie, the mean moves to one of them: a random walk that can leave a plateau.
+
+    Attributes:
+        sigma: The standard deviation at the start.
+        min_sigma: It never falls below this.
+        max_sigma: It never rises above this.
+    """
+
+    sigma: float = 0.3
+    min_sigma: float = 0.001
+    max_sigma: float = 10.0
+
+    def __post_init__(self) -> None:
+        for name in ("sigma", "min_sigma", "max_sigma"):
+            require_positive(name, getattr(self, name))
+        require(
+            self.min_sigma <= self.sigma <= self.max_sigma,
+            f"algorithm.sigma must be from min_sigma ({self.min_sigma}) to max_sigma "
+            f"({self.max_sigma}), not {self.sigma}.",
+        )
+
+    def start(self, key: jax.Array, genomes: jax.Array) -> Distribution:
+        """A distribution for populations of this shape. Its mean does not matter yet."""
+        raise NotImplementedError
+
+    def update(
+        self, distribution: Distribution, key: jax.Array, genomes: jax.Array, ranks: jax.Array
+    ) -> Distribution:
+        """Learns from the genomes last drawn. The best has rank 0, and no two ranks are equal."""
+        raise NotImplementedError
+
+    def draw(
+        self, distribution: Distribution, key: jax.Array, size: int
+    ) -> tuple[jax.Array, Distribution]:
+        """New genomes, and the distribution with whatever `update` needs to know about them."""
+        raise NotImplementedError
+
+    def init(self, key: jax.Array, genomes: jax.Array) -> State:
+        size, genes = genomes.shape
+        require(
+            size >= MIN_POPULATION,
+            f"{type(self).__name__} needs a population of {MIN_POPULATION} or more, not {size}.",
+        )
+        require(genes, f"{type(self).__name__} needs a controller that has weights.")
+        return State(self.start(key, genomes), genomes, jnp.bool_(False))
+
+    def ask(self, state: State, key: jax.Array) -> jax.Array:
+        return state.candidates
+
+    def tell(self, state: State, key: jax.Array, evaluated: Population) -> State:
+        tie_key, update_key, draw_key = jax.random.split(key, 3)
+        genomes, fitness = evaluated.genomes, nan_last(evaluated.fitness)
+        order = best_first(tie_key, fitness)
+        untied = jnp.mean(fitness[order][1:] != fitness[order][:-1])
+        before, informative = state.distribution, state.drawn & (untied > 0)
+        with jax.default_matmul_precision("highest"):  # a GPU's TF32 would ruin a covariance
+            learnt = self.update(before, update_key, genomes, jnp.argsort(order))
+            std = before.std * (learnt.std / before.std) ** untied
+            distribution = jax.tree.map(
+                lambda new, old: jnp.where(informative, new, old),
+                dataclasses.replace(learnt, std=jnp.clip(std, self.min_sigma, self.max_sigma)),
+                dataclasses.replace(before, mean=genomes[order[0]]),
+            )
+            candidates, distribution = self.draw(distribution, draw_key, len(genomes))
+        return State(distribution, candidates, jnp.bool_(True))
+
+    def recommend(self, state: State, best: jax.Array) -> jax.Array:
+        return state.distribution.mean

@@ -1,0 +1,153 @@
+"""Evolution strategies from evosax, which minimise: they are told ranks, of which 0 is the best.
+
+evosax takes a second to import, so that waits until a strategy is built.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from jaxevo.errors import require, unknown
+from jaxevo.evolution.sampling import Distribution, Sampling
+from jaxevo.evolution.variation import require_positive
+
+MAX_CMA_GENES = 4096
+OPTIMIZERS = ("adam", "adabelief", "lion", "rmsprop", "sgd")
+
+Strategy = Any  # evosax's base classes do not declare what their subclasses have
+Params = Any
+
+
+def strategy(name: str, size: int, genes: int, **options: object) -> Strategy:
+    """The evosax algorithm of this class name, for flat genomes."""
+    import evosax.algorithms
+
+    return getattr(evosax.algorithms, name)(size, jnp.zeros(genes), **options)
+
+
+def settle(state: Any) -> Any:
+    """Gives a fresh evosax state the finite values and firm types that checkpoints expect."""
+    state = state.replace(best_solution=jnp.zeros_like(state.best_solution), best_fitness=0.0)
+    return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), state)
+
+
+@dataclass(frozen=True)
+class Evosax(Sampling):
+    """Any of evosax's distribution-based algorithms. A subclass says which, in `build`."""
+
+    def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
+        """The evosax algorithm and its parameters."""
+        raise NotImplementedError
+
+    def start(self, key: jax.Array, genomes: jax.Array) -> Distribution:
+        search, params = self.build(*genomes.shape)
+        return settle(search.init(key, genomes[0], params))
+
+    def update(
+        self, distribution: Distribution, key: jax.Array, genomes: jax.Array, ranks: jax.Array
+    ) -> Distribution:
+        search, params = self.build(*genomes.shape)
+        with jax.numpy_rank_promotion("allow"):
+            return search.tell(key, genomes, ranks.astype(jnp.float32), distribution, params)[0]
+
+    def draw(
+        self, distribution: Distribution, key: jax.Array, size: int
+    ) -> tuple[jax.Array, Distribution]:
+        search, params = self.build(size, len(distribution.mean))
+        with jax.numpy_rank_promotion("allow"):
+            return search.ask(key, distribution, params)
+
+    def _with_sigma(self, search: Strategy) -> tuple[Strategy, Params]:
+        return search, search.default_params.replace(std_init=self.sigma)
+
+
+@dataclass(frozen=True)
+class CMAES(Evosax):
+    """Hansen's covariance matrix adaptation. It takes the keys of `Sampling`."""
+
+    def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
+        require(
+            genes <= MAX_CMA_GENES,
+            f"cma_es takes up to {MAX_CMA_GENES} genes, not {genes}. Use sep_cma_es.",
+        )
+        return self._with_sigma(strategy("CMA_ES", size, genes))
+
+    def update(
+        self, distribution: Distribution, key: jax.Array, genomes: jax.Array, ranks: jax.Array
+    ) -> Distribution:
+        new = super().update(distribution, key, genomes, ranks)
+        # Moving the covariance's scale into std changes no sample, and lets its limits bind.
+        variance = jnp.mean(jnp.diagonal(new.C) if new.C.ndim == 2 else new.C)
+        scale = jnp.sqrt(variance)
+        return dataclasses.replace(
+            new, std=new.std * scale, C=new.C / variance, p_c=new.p_c / scale
+        )
+
+
+@dataclass(frozen=True)
+class SepCMAES(CMAES):
+    """Ros and Hansen's CMA-ES with a diagonal covariance. It takes the keys of `Sampling`."""
+
+    def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
+        search, params = self._with_sigma(strategy("Sep_CMA_ES", size, genes))
+        # A diagonal can be learnt faster than a full matrix, whose rates evosax keeps.
+        speedup = (genes + 2) / 3
+        c_1 = params.c_1 * speedup
+        return search, params.replace(c_1=c_1, c_mu=jnp.minimum(1 - c_1, params.c_mu * speedup))
+
+
+@dataclass(frozen=True)
+class SNES(Evosax):
+    """Wierstra et al.'s separable natural evolution strategy. It takes the keys of `Sampling`."""
+
+    def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
+        return self._with_sigma(strategy("SNES", size, genes))
+
+
+@dataclass(frozen=True)
+class Gradient(Evosax):
+    """Follows a gradient estimated from mirrored pairs. It takes the keys of `Sampling` too.
+
+    Attributes:
+        optimizer: From optax: adam, adabelief, lion, rmsprop or sgd.
+        learning_rate: The optimizer's.
+    """
+
+    optimizer: str = "adam"
+    learning_rate: float = 0.05
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.optimizer not in OPTIMIZERS:
+            raise unknown("optimizer", self.optimizer, OPTIMIZERS)
+        require_positive("learning_rate", self.learning_rate)
+
+    def _mirrored(self, name: str, size: int, genes: int, **options: object) -> Strategy:
+        import optax
+
+        require(
+            size % 2 == 0,
+            f"{type(self).__name__} draws pairs, so the population must be even, not {size}.",
+        )
+        optimizer = getattr(optax, self.optimizer)(self.learning_rate)
+        return strategy(name, size, genes, optimizer=optimizer, **options)
+
+
+@dataclass(frozen=True)
+class OpenES(Gradient):
+    """Salimans et al.'s evolution strategy, whose `sigma` stays as it is."""
+
+    def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
+        search = self._mirrored("Open_ES", size, genes, std_schedule=lambda _: self.sigma)
+        return search, search.default_params
+
+
+@dataclass(frozen=True)
+class PGPE(Gradient):
+    """Sehnke et al.'s parameter-exploring policy gradients, which adapt each gene's `sigma`."""
+
+    def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
+        return self._with_sigma(self._mirrored("PGPE", size, genes))
