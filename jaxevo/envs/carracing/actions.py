@@ -1,7 +1,11 @@
 """The three ways to drive: each is a set of channels, and a meaning as (steer, gas, brake)."""
 
-from jaxevo.errors import unknown
-from jaxevo.spaces import Channel
+import gymnasium
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jaxevo.errors import InputError, unknown
+from jaxevo.spaces import Channel, bounds
 
 PRESSES = {
     # Gymnasium's own discrete actions.
@@ -29,3 +33,22 @@ def channels(actions: str) -> tuple[Channel, ...]:
     if actions not in PRESSES:
         raise unknown("kind of actions", actions, ["continuous", *PRESSES])
     return tuple(Channel(name) for name in PRESSES[actions])
+
+
+def action_space(actions: str) -> gymnasium.Space:
+    """The gymnasium space of a kind of actions."""
+    if actions in PRESSES:
+        return gymnasium.spaces.Discrete(len(PRESSES[actions]))
+    return gymnasium.spaces.Box(*bounds(channels(actions)))
+
+
+def checked(actions: str, action: ArrayLike, batch: tuple[int, ...] = ()) -> np.ndarray:
+    """The action, or a batch of them, as an array. Raises `InputError` if it is of no use."""
+    array = np.asarray(action)
+    if actions in PRESSES:
+        count = len(PRESSES[actions])
+        if array.shape != batch or array.dtype.kind not in "iu" or (array // count).any():
+            raise InputError(f"Expected integers 0 to {count - 1} of shape {batch}, not {array}.")
+    elif array.shape != (*batch, 3) or not np.isfinite(array).all():
+        raise InputError(f"Expected finite numbers of shape {(*batch, 3)}, not {array}.")
+    return array

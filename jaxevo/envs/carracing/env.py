@@ -2,8 +2,9 @@
 
 import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
+import gymnasium
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,9 +15,6 @@ from jaxevo.envs.carracing.generate import centre_line
 from jaxevo.envs.carracing.track import Tracks, stack, tabulate
 from jaxevo.envs.carracing.twin import State
 from jaxevo.spaces import Spaces
-
-if TYPE_CHECKING:
-    import gymnasium
 
 
 @dataclass(frozen=True)
@@ -74,15 +72,16 @@ class CarRacing(Environment[Tracks, State]):
             "missed_tiles": state.place.tiles - state.tiles_visited,
         }
 
-    def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
-        import gymnasium
+    def make_real(self, render_mode: str | None = None) -> gymnasium.Env:
+        from jaxevo.envs.carracing.real import Measured
 
-        return gymnasium.make(
+        game = gymnasium.make(
             "jaxevo.envs.carracing.gym:CarRacingFeatures-v0",
             actions=self.actions,
             lookahead=self.lookahead,
             render_mode=render_mode,
         )
+        return Measured(game)
 
 
 @functools.lru_cache(maxsize=2048)  # 23 kB each; validation seeds come back again and again

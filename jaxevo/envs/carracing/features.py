@@ -3,6 +3,7 @@
 from types import ModuleType
 from typing import NamedTuple
 
+import gymnasium
 import numpy as np
 
 from jaxevo.envs.carracing.track import (
@@ -51,6 +52,11 @@ def channels(lookahead: tuple[int, ...]) -> tuple[Channel, ...]:
         Channel("centre_distance", -HALF_WIDTH, HALF_WIDTH),
         *(Channel(f"curvature_{tiles}", -0.05, 0.05) for tiles in lookahead),
     )
+
+
+def observation_space(lookahead: tuple[int, ...]) -> gymnasium.Space:
+    """The features' gymnasium space, which is wide enough for a car anywhere on the playfield."""
+    return gymnasium.spaces.Box(-1000, 1000, (len(channels(lookahead)),))
 
 
 def features(

@@ -1,0 +1,95 @@
+"""How episodes end, in the real game and in the twin alike."""
+
+import gymnasium
+import jax
+import numpy as np
+import pytest
+
+from jaxevo.envs.carracing.env import CarRacing
+from tests.envs.carracing.drivers import REAL, TWIN, driver, twin_state
+
+SEED = 1
+
+both = pytest.mark.parametrize("name", [REAL, TWIN], ids=["real", "twin"])
+
+
+def straight_on(observation):
+    return np.array([0, 0.1, 0], np.float32)
+
+
+def corner_cutter():
+    """Leaves the road for a moment, too late to come round to that place again."""
+    act, clock = driver(101, 170), iter(range(1000))
+
+    def cut(observation):
+        if 400 < next(clock) < 440:
+            observation = observation - 12 * (np.arange(len(observation)) == 5)
+        return act(observation)
+
+    return cut
+
+
+def play(name, act):
+    """One episode's rewards, its last two flags, and what `info` says of the lap."""
+    game = gymnasium.make_vec(name, 1)
+    (observations, _), rewards = game.reset(seed=SEED), []
+    while True:
+        observations, (reward,), (terminated,), (truncated,), info = game.step(
+            act(observations[0])[None]
+        )
+        rewards.append(reward)
+        if terminated or truncated:
+            return rewards, terminated, truncated, info.get("lap_finished", [None])[0]
+
+
+@both
+def test_a_lap_is_a_termination_that_scores_1000_less_its_time(name):
+    rewards, terminated, truncated, lap_finished = play(name, driver(101, 170))
+    assert (terminated, truncated, lap_finished) == (True, False, True)
+    assert sum(rewards) == pytest.approx(1000 - 0.1 * len(rewards), abs=1e-3)
+
+
+@both
+def test_leaving_the_field_is_a_termination_that_costs_100(name):
+    rewards, terminated, truncated, lap_finished = play(name, straight_on)
+    assert (terminated, truncated, lap_finished) == (True, False, False)
+    assert rewards[-1] == -100
+
+
+@both
+def test_a_missed_tile_keeps_the_lap_open_until_the_time_limit(name):
+    rewards, terminated, truncated, lap_finished = play(name, corner_cutter())
+    assert (terminated, truncated, lap_finished) == (False, True, None)
+    assert len(rewards) == 1000
+    assert 0.95 * 1000 - 100 < sum(rewards) < 900, "Gymnasium's lap_complete_percent is 0.95."
+
+
+def test_gymnasium_still_needs_every_tile():
+    """The twin copies this rule, so it must change if gymnasium ever heeds its 95%."""
+    game = gymnasium.make(REAL)
+    observation, _ = game.reset(seed=SEED)
+    game.unwrapped.road[100].road_visited = True  # so that it is never counted
+    act, ended, points = driver(101, 170), False, []
+    while not ended:
+        observation, _, terminated, truncated, _ = game.step(act(observation))
+        points.append(game.unwrapped.place.point)
+        ended = terminated or truncated
+    assert np.diff(points).min() < -200, "The car never crossed the line."
+    assert game.unwrapped.tile_visited_count == len(game.unwrapped.track) - 1
+    assert not terminated
+
+
+@pytest.mark.parametrize(
+    "make_driver", [lambda: straight_on, corner_cutter, lambda: driver(101, 170)]
+)
+def test_the_measures_agree(make_driver):
+    env = CarRacing()
+    real, act = env.make_real(), make_driver()
+    (observation, info) = real.reset(seed=SEED)
+    steps = 0
+    while "measures" not in info:
+        observation, *_, info = real.step(act(observation))
+        steps += 1
+    state = twin_state(real.unwrapped, 0, steps)
+    assert env.done(state)
+    assert jax.tree.map(float, env.measures(state)) == pytest.approx(info["measures"], abs=1e-3)
