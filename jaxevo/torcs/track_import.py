@@ -165,8 +165,8 @@ class _SegmentReader:
         pieces = section.numbers.get("profil steps", 1)
         step_m = section.numbers.get("profil steps length", self._step_m)
         if int(pieces) == 1 and step_m:
-            pieces = min(length_m / step_m, MAX_PIECES)
-            pieces = int(np.float32(pieces)) + 1  # TORCS rounds to float32 first
+            steps = np.clip(length_m / step_m, -1, MAX_PIECES)
+            pieces = int(np.float32(steps)) + 1  # TORCS rounds to float32 first
         require(1 <= pieces <= MAX_PIECES, f"must have 1 to {MAX_PIECES:,} pieces.")
         return int(pieces)
 
@@ -190,6 +190,8 @@ class _SegmentReader:
                     number(f"profil {at} tangent", number(f"profil {at} tangent {hand}", carried))
                     for at in ("start", "end")
                 ]
+            rises_m = end_z_m - start_z_m, start_z_m - here[hand], *np.multiply(slopes, length_m)
+            require(max(map(abs, rises_m)) <= max(length_m, 1000), "is steeper than any road.")
             edges[hand] = Profile(start_z_m, end_z_m, *slopes)
         return edges
 

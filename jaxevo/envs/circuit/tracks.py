@@ -5,6 +5,7 @@ track file, `generated:SEED`, or `mirrored:` before any of those.
 """
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -69,8 +70,9 @@ def _find(name: str) -> Callable[[], Layout]:
     if name in BUNDLED:
         return lambda: from_json((BUNDLE_FOLDER / f"{name}.json").read_text(encoding="utf-8"))
     if name.lower().endswith(".xml") or "/" in name:
-        file = Path(name).expanduser()
-        require(file.is_file(), f"There is no track file {file}.")
+        # Unlike pathlib, these do not raise on an unknown user or an overlong name.
+        file = Path(os.path.expanduser(name))  # noqa: PTH111
+        require(os.path.isfile(file), f"There is no track file {file}.")  # noqa: PTH113
         return lambda: import_track(file)
     installed = installed_tracks()
     if name in installed:
