@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -31,7 +31,7 @@ class Cells(NamedTuple):
 
     membrane: Membrane
     synapse: jax.Array | None  # the filtered spike train, if any neuron listens to it
-    count: jax.Array  # spikes so far in this tick
+    spikes: jax.Array  # spikes so far in this tick
 
 
 class Memory(NamedTuple):
@@ -125,7 +125,7 @@ class Spiking(Network[Weights, Memory]):
         self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array
     ) -> tuple[Memory, jax.Array]:
         (layers, stream), _ = self._tick(spaces, weights, memory, observation, record=False)
-        outputs = jnp.minimum(layers[-1].count * (1 / self.full_spikes), 1.0)
+        outputs = jnp.minimum(layers[-1].spikes * (1 / self.full_spikes), 1.0)
         if memory.outputs is not None:
             outputs += self.smoothing * (memory.outputs - outputs)
         memory = Memory(
@@ -133,7 +133,7 @@ class Spiking(Network[Weights, Memory]):
             synapses=tuple(cells.synapse for cells in layers),
             outputs=outputs if self.smoothing else None,
             stream=stream,
-            spikes=memory.spikes + sum(cells.count.sum() for cells in layers),
+            spikes=memory.spikes + sum(cells.spikes.sum() for cells in layers),
         )
         return memory, coding.decode(spaces, outputs)
 
@@ -144,19 +144,20 @@ class Spiking(Network[Weights, Memory]):
         self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array
     ) -> Trace:
         """What the neurons do, ms by ms, while `act` runs with the same arguments."""
-        return self._tick(spaces, weights, memory, observation, record=True)[1]
+        _, trace = self._tick(spaces, weights, memory, observation, record=True)
+        return cast(Trace, trace)
 
     def _tick(
         self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array, record: bool
-    ) -> tuple["_Carry", Trace]:
+    ) -> tuple["_Carry", Trace | None]:
         """Runs one tick. The trace is `None` unless `record` is set."""
         inputs = self.encode(spaces, observation)
         neurons = self._neurons(weights)
-        steady = self._currents(weights, inputs) if memory.stream is None else None
+        steady = self._currents(weights, inputs) if memory.stream is None else []
 
         def millisecond(carry: _Carry, _: None) -> tuple[_Carry, Trace | None]:
             (before, stream), currents = carry, steady
-            if currents is None:
+            if stream is not None:
                 stream, draws = noise.uniform(stream, inputs.shape)
                 currents = self._currents(weights, (draws < inputs).astype(jnp.float32))
             after: list[Cells] = []
@@ -189,7 +190,7 @@ class Spiking(Network[Weights, Memory]):
             decay = math.exp(-1 / self.synapse_ms)
             jump = self._gain * (1 - decay) * self.tick_ms / self.full_spikes
             synapse = jnp.where(spiked, decay * synapse + jump, decay * synapse)
-        return Cells(membrane, synapse, jnp.where(spiked, cells.count + 1, cells.count))
+        return Cells(membrane, synapse, jnp.where(spiked, cells.spikes + 1, cells.spikes))
 
     def _currents(self, weights: Weights, inputs: jax.Array) -> list[jax.Array | float]:
         """What each layer gets from the inputs and its biases."""
@@ -218,6 +219,6 @@ _Carry = tuple[tuple[Cells, ...], noise.Stream | None]
 
 def _observe(before: tuple[Cells, ...], after: list[Cells]) -> Trace:
     pairs = zip(before, after, strict=True)
-    spiked = jnp.concatenate([new.count > old.count for old, new in pairs])
+    spiked = jnp.concatenate([new.spikes > old.spikes for old, new in pairs])
     v_mv = jnp.concatenate([cells.membrane.v_mv for cells in after])
     return Trace(jnp.where(spiked, izhikevich.PEAK_MV, v_mv), spiked)

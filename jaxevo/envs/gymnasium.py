@@ -1,5 +1,6 @@
 """Any registered gymnasium environment as a task, and any twin as a gymnasium environment."""
 
+import contextlib
 import functools
 import math
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from typing import Any, ClassVar
 
 import gymnasium
 import jax
+import jax.numpy as jnp
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
@@ -91,7 +93,7 @@ class Gymnasium(Adapter):
 
     @functools.cached_property
     def spaces(self) -> Spaces:
-        with self._make(None) as env:
+        with contextlib.closing(self._make(None)) as env:
             return self.describe(env.observation_space, env.action_space)
 
     def make_real(self, render_mode: str | None = None) -> gymnasium.Env:
@@ -101,7 +103,7 @@ class Gymnasium(Adapter):
     def _make(self, render_mode: str | None) -> gymnasium.Env:
         options: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
         try:
-            return gymnasium.make(self.id, **self.options, **options)
+            return gymnasium.make(self.id, **(options | self.options))
         except (gymnasium.error.Error, ImportError, TypeError) as error:
             raise InputError(f"gymnasium cannot make {self.id!r}: {error}") from error
 
@@ -165,8 +167,9 @@ class TwinEnv(gymnasium.Env):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         seeds = np.array([self.np_random.integers(2**31) if seed is None else seed], np.int32)
+        episode = Episode(seeds[0], jnp.int32(0))
         self._world = jax.device_put(self._twin.world(seeds))
-        self._state, observation, _, measures = self._start(self._world, Episode(seeds[0], 0))
+        self._state, observation, _, measures = self._start(self._world, episode)
         self._fitness = self._weigh(measures)
         return np.array(observation), {}
 

@@ -82,7 +82,7 @@ class Gymnax(Adapter):
         try:
             import gymnax
         except ImportError as error:
-            raise InputError("gymnax is missing: pip install 'jaxevo[gymnax]'") from error
+            raise InputError(f"{error}. Run: pip install 'jaxevo[gymnax]'") from error
         if self.id not in gymnax.registered_envs:
             raise unknown("gymnax environment", self.id, gymnax.registered_envs)
         with jax.ensure_compile_time_eval():

@@ -20,6 +20,7 @@ def play(env, choose, seed=0):
             return np.array(observations), total, info["measures"]
 
 
+@pytest.mark.filterwarnings("ignore:.*different from the unwrapped version")
 @pytest.mark.parametrize("adapter", [Gymnasium, Gymnax])
 def test_passes_gymnasiums_checker(adapter):
     check_env(adapter().make_real(), skip_render_check=True)

@@ -62,7 +62,7 @@ def test_ep_breeds_from_its_hall_of_fame():
 def test_after_forget_the_parents_get_their_new_and_lower_fitness(algorithm):
     shape = (6, 2) if algorithm.multi_objective else (6,)
     ask = jax.jit(algorithm.ask)
-    state = algorithm.init(KEY, GENOMES[:, :3])
+    state = algorithm.init(KEY, jnp.array(GENOMES[:, :3]))
     parents = ask(state, KEY)
     state = algorithm.forget(told(algorithm, parents, np.full(shape, 100), state))
     again = ask(state, KEY)
