@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnasium.spaces import Box, Discrete
+from gymnasium.utils import RecordConstructorArgs
 
 from jaxevo.envs.base import Environment, Episode
 from jaxevo.errors import InputError, require
@@ -117,11 +118,12 @@ def _gymnasium_spaces(spaces: Spaces) -> tuple[gymnasium.Space, gymnasium.Space]
     return observations, Box(*bounds(spaces.actions))
 
 
-class _Flattened(gymnasium.Wrapper):
+class _Flattened(gymnasium.Wrapper, RecordConstructorArgs):
     """Gives an environment flat float32 observations and actions, and reports its score."""
 
     def __init__(self, env: gymnasium.Env, spaces: Spaces) -> None:
-        super().__init__(env)
+        RecordConstructorArgs.__init__(self, spaces=spaces)
+        gymnasium.Wrapper.__init__(self, env)
         self.observation_space, self.action_space = _gymnasium_spaces(spaces)
         self._score = 0.0
 
