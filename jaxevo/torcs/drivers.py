@@ -1,0 +1,146 @@
+"""Our own drivers at the wheel of a car on any SCR server."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxevo.controllers.sample_driver import SampleDriver
+from jaxevo.envs.circuit.env import Circuit
+from jaxevo.envs.circuit.scoring import MAX_DAMAGE
+from jaxevo.errors import InputError
+from jaxevo.rollout import Policy
+from jaxevo.runs.agent import Agent
+from jaxevo.runs.run import load
+from jaxevo.torcs.client import LOOPBACK, Client
+from jaxevo.torcs.crew import Crew
+from jaxevo.torcs.protocol import Signal
+
+SAMPLE = "sample"
+
+
+class Driver(NamedTuple):
+    """An agent, with the circuit whose sensors and gearbox it expects."""
+
+    name: str
+    agent: Agent
+    circuit: Circuit
+
+
+class Result(NamedTuple):
+    """How one car did in one race."""
+
+    driver: str
+    laps_s: tuple[float, ...]
+    best_lap_s: float | None
+    distance_m: float
+    damage: float
+    ticks: int
+    ticks_off_road: int
+    fitness: float | None  # Yee and Teo's, which only a race that used up its ticks has
+
+
+def load_driver(name: str) -> Driver:
+    """`sample` for SCR's sample driver, `RUN` for a run's best champion, `RUN#3` for run 3's."""
+    if name == SAMPLE:
+        circuit = Circuit(rays_deg=(-5.0, 0.0, 5.0), gearbox="selector")
+        return Driver(name, Agent(Policy(SampleDriver(), circuit.spaces), ()), circuit)
+    source, _, number = name.rpartition("#")
+    numbered = bool(source) and number.isdecimal()
+    run = load(source if numbered else name)
+    if not isinstance(run.env, Circuit):
+        raise InputError(f"{name} was not trained on a circuit, so it cannot drive in TORCS.")
+    return Driver(name, run.champion(int(number) if numbered else None), run.env)
+
+
+class Seat:
+    """Answers the states of one car and keeps its score. Only TORCS or the clock takes a car out.
+
+    Args:
+        name: What the result calls it.
+        driver: Who drives. With none, one of TORCS's drivers does, and the answers are blank.
+        ticks: The longest that a race may last.
+    """
+
+    def __init__(self, name: str, driver: Driver | None, ticks: int) -> None:
+        circuit = driver.circuit if driver else Circuit()
+        circuit = dataclasses.replace(circuit, ticks=ticks, max_damage=MAX_DAMAGE, stall_ticks=None)
+        self.rays_deg = circuit.rays_deg
+        self.crew = Crew(circuit)
+        self._name, self._agent = name, driver.agent if driver else None
+        self.reset()
+
+    def reset(self) -> None:
+        """Gets ready for a new race."""
+        self.laps_s: list[float] = []
+        self.started = False
+        if self._agent:
+            self._agent.reset()
+
+    def answer(self, state: np.ndarray) -> tuple[float, ...]:
+        """The controls for this tick."""
+        if self.started:
+            self.crew.update(state)
+        else:
+            self.crew.start(state)
+            self.started = True
+        if self.crew.tally.laps > len(self.laps_s):
+            self.laps_s.append(round(float(state["lastLapTime"]), 3))
+        if self._agent is None:
+            return (0.0, 0.0, 0.0, 0.0, 0.0)
+        return self.crew.controls(self._agent.act(self.crew.observation))
+
+    def result(self) -> Result:
+        """The race so far."""
+        tally = self.crew.tally
+        return Result(
+            driver=self._name,
+            laps_s=tuple(self.laps_s),
+            best_lap_s=min(self.laps_s, default=None),
+            distance_m=round(tally.distance_m, 2),
+            damage=tally.damage,
+            ticks=int(tally.ticks),
+            ticks_off_road=int(tally.ticks_off_road),
+            fitness=self.crew.fitness if self.crew.done else None,
+        )
+
+
+def drive(
+    driver: Driver,
+    host: str = LOOPBACK,
+    port: int = 3001,
+    ticks: int | None = None,
+    timeout_s: float = 10.0,
+) -> Iterator[Result]:
+    """Drives on any SCR server, and yields a result for each race that it restarts or ends.
+
+    A race that reaches `ticks` (by default the driver's own `env.ticks`) is the last. The client
+    then asks for a restart, as the sample client does, which frees the server for the next one.
+    """
+    seat = Seat(driver.name, driver, driver.circuit.ticks if ticks is None else ticks)
+    with Client(host, port, seat.rays_deg, timeout_s) as client:
+        while True:
+            client.join()
+            ending = _drive_one_race(seat, client)
+            if seat.started:
+                yield seat.result()
+            if ending is not Signal.RESTART:
+                return
+            seat.reset()
+
+
+def _drive_one_race(seat: Seat, client: Client) -> Signal | None:
+    while True:
+        message = client.receive()
+        if message is Signal.IDENTIFIED:
+            continue
+        if isinstance(message, Signal):
+            return message
+        controls = seat.answer(message)
+        if seat.crew.done:
+            client.ask_to_restart()
+            return None
+        # Other servers wait only 10 ms. A late answer would leave us a tick behind for good.
+        if not client.has_news():
+            client.send(controls)

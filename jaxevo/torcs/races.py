@@ -1,0 +1,106 @@
+"""Races in TORCS between champions, the sample driver, TORCS's own robots and a person."""
+
+import contextlib
+import selectors
+import time
+from collections.abc import Sequence
+
+from jaxevo.envs.circuit.scoring import MAX_TICKS
+from jaxevo.errors import SimulatorError, require
+from jaxevo.torcs.client import Client
+from jaxevo.torcs.drivers import Driver, Result, Seat, load_driver
+from jaxevo.torcs.grid import HUMAN, MAX_CARS, Entrant, Grid, built_in_robot, built_in_robots
+from jaxevo.torcs.process import Torcs
+from jaxevo.torcs.protocol import Signal
+
+_SILENCE_S = 60.0  # robots may plan their line round a long track for a while
+_PATIENCE_S = 0.2
+
+
+def race(
+    drivers: Sequence[str | Driver],
+    track: str | None = None,
+    *,
+    laps: int = 3,
+    ticks: int = MAX_TICKS,
+    stock_setup: bool = False,
+    window: bool = False,
+) -> list[Result]:
+    """Runs one race, and gives the results from the winner down.
+
+    Args:
+        drivers: From the front of the grid: a `Driver`, a name that `load_driver` takes, one of
+            TORCS's robots such as `berniw:3`, or `human`.
+        track: By default that of the first driver of our own.
+        laps: The length of the race.
+        ticks: Ends it sooner.
+        stock_setup: Gives TORCS's robots the stock setup and the full tank that our cars have.
+        window: Shows the race, in real time.
+    """
+    require(1 <= len(drivers) <= MAX_CARS, f"A race takes 1 to {MAX_CARS} cars.")
+    entrants, ours = _line_up(drivers)
+    require(track or ours, "Name the track of this race.")
+    track = track or next(iter(ours.values())).circuit.track_of(0)
+    grid = Grid(track, tuple(entrants), laps, stock_setup, window)
+    seats = [Seat(car.name, ours.get(car), ticks) for car in entrants]
+    with Torcs(grid) as torcs, contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(torcs.client(i, s.rays_deg)) for i, s in enumerate(seats)]
+        return _run(torcs, dict(zip(clients, seats, strict=True)))
+
+
+def time_trial(driver: str | Driver, track: str, *, stock_setup: bool = False) -> Result:
+    """A driver alone for the 10,000 ticks of Yee and Teo. TORCS's robots fuel for ten laps."""
+    return race([driver], track, laps=10, ticks=10_000, stock_setup=stock_setup)[0]
+
+
+def _line_up(drivers: Sequence[str | Driver]) -> tuple[list[Entrant], dict[Entrant, Driver]]:
+    modules = {car.module for car in built_in_robots().values()}
+    entrants: list[Entrant] = []
+    ours: dict[Entrant, Driver] = {}
+    for driver in drivers:
+        if driver == HUMAN.name:
+            entrants.append(HUMAN)
+        elif isinstance(driver, str) and driver.partition(":")[0] in modules:
+            entrants.append(built_in_robot(driver))
+        else:
+            driver = load_driver(driver) if isinstance(driver, str) else driver
+            entrants.append(Entrant(driver.name, index=len(ours)))
+            ours[entrants[-1]] = driver
+    return entrants, ours
+
+
+def _run(torcs: Torcs, seats: dict[Client, Seat]) -> list[Result]:
+    """Answers whichever car TORCS asks about, until it ends the race or the ticks run out."""
+    finishers: dict[Seat, Result] = {}
+    grid_m: dict[Seat, float] = {}  # from the start line, round the track
+    for client in seats:
+        client.ask_to_join()
+    with selectors.DefaultSelector() as selector:
+        for client in seats:
+            selector.register(client, selectors.EVENT_READ, client)
+        while len(finishers) < len(seats):
+            client = _next_to_speak(torcs, selector)
+            seat, message = seats[client], client.receive()
+            if message is Signal.IDENTIFIED:
+                continue
+            if isinstance(message, Signal) or (seat.started and seat.crew.done):
+                break
+            grid_m.setdefault(seat, float(message["distFromStart"]))
+            client.send(seat.answer(message))
+            if len(seat.laps_s) == torcs.grid.laps and seat not in finishers:
+                finishers[seat] = seat.result()
+    others = [seat for seat in grid_m if seat not in finishers]
+    others.sort(key=lambda seat: -grid_m[seat] - seat.crew.tally.distance_m)
+    return [
+        *sorted(finishers.values(), key=lambda result: sum(result.laps_s)),
+        *[seat.result() for seat in others],
+    ]
+
+
+def _next_to_speak(torcs: Torcs, selector: selectors.BaseSelector) -> Client:
+    deadline = time.monotonic() + _SILENCE_S
+    while torcs.grid.window or time.monotonic() < deadline:
+        for key, _ in selector.select(_PATIENCE_S):
+            return key.data
+        torcs.check()
+    raise SimulatorError(f"TORCS has been silent for {_SILENCE_S:g} s.")

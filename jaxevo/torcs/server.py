@@ -1,0 +1,42 @@
+"""Stock TORCS as an SCR server for anybody's clients."""
+
+import logging
+from collections.abc import Sequence
+
+from jaxevo.errors import require
+from jaxevo.torcs.client import LOOPBACK
+from jaxevo.torcs.grid import MAX_LAPS, MAX_SCR_CARS, Entrant, Grid, built_in_robot
+from jaxevo.torcs.process import RESTART_WANTED, Torcs
+
+_log = logging.getLogger(__name__)
+
+
+def serve(
+    track: str,
+    port: int = 3001,
+    cars: int = 1,
+    opponents: Sequence[str] = (),
+    laps: int = MAX_LAPS,
+    *,
+    window: bool = False,
+) -> None:
+    """Serves races, as often as clients restart them, until one of them is run to its end.
+
+    Args:
+        track: Anything that `env.track` takes.
+        port: The first car's. The others follow it, or with 0 all get free ones.
+        cars: How many clients take part.
+        opponents: TORCS's own robots, such as `berniw:3`, behind the clients on the grid.
+        laps: The length of the race.
+        window: Shows the race, in real time.
+    """
+    require(1 <= cars <= MAX_SCR_CARS, f"cars must be from 1 to {MAX_SCR_CARS}.")
+    robots = [built_in_robot(name)._replace(port=None) for name in opponents]
+    ports = [port and port + car for car in range(cars)]
+    while True:
+        ours = [Entrant(f"SCR {i + 1}", index=i, port=port) for i, port in enumerate(ports)]
+        with Torcs(Grid(track, (*ours, *robots), laps, window=window)) as torcs:
+            ports = torcs.ports
+            _log.info("Serving %s on %s", track, ", ".join(f"{LOOPBACK}:{p}" for p in ports))
+            if torcs.wait() != RESTART_WANTED:  # without a window, TORCS restarts by itself
+                return
