@@ -1,4 +1,4 @@
-"""The three ways to drive: each is a set of channels, and a meaning as (steer, gas, brake)."""
+"""The ways to drive: each is a set of channels, and a meaning as (steer, gas, brake)."""
 
 import gymnasium
 import numpy as np
@@ -22,6 +22,18 @@ PRESSES = {
         "left": (-1.0, 0.0, 0.0),
         "right": (1.0, 0.0, 0.0),
         "brake": (0.0, 0.0, 0.8),
+    },
+    # Steering and pedals together, gentle enough to be held for several steps at speed.
+    "combined": {
+        "gas": (0.0, 0.8, 0.0),
+        "coast": (0.0, 0.0, 0.0),
+        "brake": (0.0, 0.0, 0.4),
+        "bear_left": (-0.06, 0.3, 0.0),
+        "bear_right": (0.06, 0.3, 0.0),
+        "left": (-0.18, 0.0, 0.0),
+        "right": (0.18, 0.0, 0.0),
+        "hard_left": (-0.35, 0.0, 0.15),
+        "hard_right": (0.35, 0.0, 0.15),
     },
 }
 

@@ -10,40 +10,51 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo.envs.base import Environment, Episode, Measures
-from jaxevo.envs.carracing import actions, features, twin
+from jaxevo.envs.carracing import actions, features, pixels, twin
 from jaxevo.envs.carracing.generate import centre_line
 from jaxevo.envs.carracing.track import Tracks, stack, tabulate
 from jaxevo.envs.carracing.twin import State
+from jaxevo.errors import unknown
 from jaxevo.spaces import Spaces
+
+OBSERVATIONS = ("features", "pixels")
+
+_GYM = "jaxevo.envs.carracing.gym"
 
 
 @dataclass(frozen=True)
 class CarRacing(Environment[Tracks, State]):
-    """Gymnasium's CarRacing-v3, seen through the features of Li's genetic MLP.
+    """Gymnasium's CarRacing-v3, seen through the features of Li's genetic MLP or as pixels.
 
     Its measures are `score` (the sum of rewards), `lap_finished` and `missed_tiles`.
 
     Attributes:
-        actions: `continuous` (steer, gas, brake), gymnasium's five `discrete` actions, or the
-            paper's four `keys`.
+        actions: `continuous` (steer, gas, brake), gymnasium's five `discrete` actions, the
+            paper's four `keys`, or nine `combined` ones that steer and use a pedal at once.
+        observation: `features`, or the game's own 96 x 96 `pixels`.
         lookahead: How many tiles ahead the road's curvature is sampled: rising, from 1 to 62.
     """
 
     actions: str = "continuous"
     lookahead: tuple[int, ...] = features.LOOKAHEAD
+    observation: str = "features"
 
     simulators: ClassVar[tuple[str, ...]] = ("twin", "real")
 
     def __post_init__(self) -> None:
         actions.channels(self.actions)
         features.channels(self.lookahead)
+        if self.observation not in OBSERVATIONS:
+            raise unknown("observation", self.observation, OBSERVATIONS)
 
     @property
     def spaces(self) -> Spaces:
+        sees_pixels = self.observation == "pixels"
         return Spaces(
-            features.channels(self.lookahead),
+            () if sees_pixels else features.channels(self.lookahead),
             actions.channels(self.actions),
             discrete=self.actions in actions.PRESSES,
+            image=pixels.SHAPE if sees_pixels else None,
         )
 
     def world(self, seeds: np.ndarray) -> Tracks:
@@ -53,6 +64,8 @@ class CarRacing(Environment[Tracks, State]):
         return twin.reset(world, episode.slot)
 
     def observe(self, world: Tracks, state: State) -> jax.Array:
+        if self.observation == "pixels":
+            return pixels.render(world, state)
         motion = features.Motion(*(getattr(state.car, name) for name in features.Motion._fields))
         return features.features(jnp, world, state.place, motion, self.lookahead)
 
@@ -61,6 +74,10 @@ class CarRacing(Environment[Tracks, State]):
             presses = np.array(list(actions.PRESSES[self.actions].values()), np.float32)
             action = jax.lax.select_n(action, *presses)
         return twin.step(world, state, action)
+
+    def feedback(self, before: State, after: State) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """A step's reward, whether it terminated the episode, and whether it was off the road."""
+        return twin.reward(before, after), twin.terminated(after), ~after.on_road.any()
 
     def done(self, state: State) -> jax.Array:
         return twin.terminated(state) | twin.truncated(state)
@@ -75,13 +92,10 @@ class CarRacing(Environment[Tracks, State]):
     def make_real(self, render_mode: str | None = None) -> gymnasium.Env:
         from jaxevo.envs.carracing.real import Measured
 
-        game = gymnasium.make(
-            "jaxevo.envs.carracing.gym:CarRacingFeatures-v0",
-            actions=self.actions,
-            lookahead=self.lookahead,
-            render_mode=render_mode,
-        )
-        return Measured(game)
+        make = functools.partial(gymnasium.make, actions=self.actions, render_mode=render_mode)
+        if self.observation == "pixels":
+            return Measured(make(f"{_GYM}:CarRacingPixels-v0"))
+        return Measured(make(f"{_GYM}:CarRacingFeatures-v0", lookahead=self.lookahead))
 
 
 @functools.lru_cache(maxsize=2048)  # 23 kB each; validation seeds come back again and again

@@ -15,6 +15,12 @@ gymnasium.register(
     reward_threshold=_STOCK.reward_threshold,
 )
 gymnasium.register(
+    "CarRacingPixels-v0",
+    entry_point="jaxevo.envs.carracing.real:PixelGame",
+    max_episode_steps=_STOCK.max_episode_steps,
+    reward_threshold=_STOCK.reward_threshold,
+)
+gymnasium.register(
     "CarRacingTwin-v0",
     vector_entry_point="jaxevo.envs.carracing.vector:TwinVectorEnv",
     reward_threshold=_STOCK.reward_threshold,

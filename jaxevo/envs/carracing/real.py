@@ -30,9 +30,18 @@ class Game(car_racing.CarRacing):
     def step(self, action: Any) -> Step:
         if action is not None:  # a reset takes one step with no action
             action = checked(self.actions, action)
-            if self.actions == "keys":
-                action = np.array(list(PRESSES["keys"].values())[action])
+            if self.continuous and self.actions in PRESSES:
+                action = np.array(list(PRESSES[self.actions].values())[action])
         return super().step(action)
+
+
+class PixelGame(Game):
+    """The game with its own frames, whose `info` says whether all wheels are `off_road`."""
+
+    def step(self, action: Any) -> Step:
+        frame, reward, terminated, truncated, info = super().step(action)
+        info["off_road"] = not any(wheel.tiles for wheel in self.car.wheels)
+        return frame, reward, terminated, truncated, info
 
 
 class FeatureGame(Game):

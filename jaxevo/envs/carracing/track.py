@@ -91,6 +91,11 @@ def rotate(x: Array, y: Array, cos: Array, sin: Array) -> tuple[Array, Array]:
     return cos * x - sin * y, sin * x + cos * y
 
 
+def nearest_point(xp: ModuleType, tracks: Tracks, slot: Array, x: Array, y: Array) -> Array:
+    """A point within a few of the nearest to (x, y), if that is on or beside the road."""
+    return tracks.nearest[slot, _cell(xp, x), _cell(xp, y)]
+
+
 def follow(xp: ModuleType, tracks: Tracks, place: Place, x: Array, y: Array) -> Place:
     """The place of a car that has moved to (x, y) in one step.
 
@@ -103,6 +108,6 @@ def follow(xp: ModuleType, tracks: Tracks, place: Place, x: Array, y: Array) -> 
 
     gaps = squared_distance(place.window(xp))
     point = place.wrap(xp, place.point + gaps.argmin() - 2)
-    elsewhere = tracks.nearest[place.slot, _cell(xp, x), _cell(xp, y)]
+    elsewhere = nearest_point(xp, tracks, place.slot, x, y)
     strayed = gaps.min() > xp.maximum(squared_distance(elsewhere), _OFF_ROAD**2)
     return place._replace(point=xp.where(strayed, elsewhere, point))
