@@ -1,25 +1,54 @@
 """One car alone on a TORCS track: the task of Yee and Teo."""
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from jaxevo.envs.base import Environment
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxevo import noise
+from jaxevo.envs.base import Environment, Episode, Measures
+from jaxevo.envs.circuit import race, rangefinders
+from jaxevo.envs.circuit.car import Car, stock_car
 from jaxevo.envs.circuit.cockpit import Cockpit
-from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, Referee
+from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, Referee, Tally
+from jaxevo.envs.circuit.scr import Sensors
+from jaxevo.envs.circuit.tables import Road, pack
+from jaxevo.envs.circuit.tracks import load_track
 from jaxevo.errors import require
-from jaxevo.spaces import Spaces
+from jaxevo.spaces import Spaces, bounds
 
 if TYPE_CHECKING:
     import gymnasium
 
 MAX_TRACKS = 256
 
+_CAR_NOISE, _SENSOR_NOISE = 10, 11  # purposes of random streams
+
+
+class World(NamedTuple):
+    """What all races share."""
+
+    car: Car
+    road: Road
+    clock: jax.Array
+
+
+class State(NamedTuple):
+    """One race."""
+
+    race: race.Race
+    tally: Tally
+    seed: jax.Array
+
 
 @dataclass(frozen=True)
-class Circuit(Environment):
+class Circuit(Environment[World, State]):
     """A race against the clock from a standing start, seen through SCR's sensors.
 
     Attributes:
@@ -99,12 +128,79 @@ class Circuit(Environment):
     def episodes(self) -> int:
         return len(self.tracks)
 
+    def world(self, seeds: np.ndarray) -> World:
+        return World(stock_car(), _road(self.tracks), race.clock(self.ticks))
+
+    def reset(self, world: World, episode: Episode) -> State:
+        car, track = self._car(world, episode.seed), episode.seed % len(self.tracks)
+        started = race.start(car, world.road, world.clock, track)
+        return State(started, self.referee.start(), episode.seed)
+
+    def read_sensors(self, world: World, state: State) -> Sensors:
+        """All of SCR's sensors, without noise."""
+        motion, _, place, _ = state.race.vehicle
+        course = state.race.course
+        rays_m = rangefinders.measure(world.road, course, motion.body, place, self.rays_deg)
+        return race.read_sensors(world.car, state.race, rays_m)
+
+    def pose(self, state: State) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """The car's x and y in m, in the frame of its `Track`, and its heading in rad."""
+        body = state.race.vehicle.motion.body
+        return body.x_m, body.y_m, jnp.arctan2(body.sin, body.cos)
+
+    def observe(self, world: World, state: State) -> jax.Array:
+        sensors = self.read_sensors(world, state)
+        # Whichever sensors are chosen, a car whose numbers have blown up must not pass for sound.
+        blown = sensors.speed_x_kmh + sensors.speed_z_kmh + sensors.track_position
+        observation = jnp.where(jnp.isfinite(blown), self.cockpit.observe(sensors), jnp.nan)
+        if not self.sensor_noise:
+            return observation
+        low, high = bounds(self.spaces.observations)
+        stream = noise.stream(
+            noise.stream(state.seed, _SENSOR_NOISE) + state.race.tick.astype(jnp.uint32), 0
+        )
+        return observation + self.sensor_noise * (high - low) * noise.normal(stream, low.shape)[1]
+
+    def step(self, world: World, state: State, action: jax.Array) -> State:
+        car, no_rays = self._car(world, state.seed), jnp.zeros(0)
+        controls = self.cockpit.controls(race.read_sensors(car, state.race, no_rays), action)
+        after = race.advance(car, world.road, world.clock, state.race, controls)
+        tally = self.referee.update(state.tally, race.read_sensors(car, after, no_rays))
+        return State(after, tally, state.seed)
+
+    def done(self, state: State) -> jax.Array:
+        return self.referee.done(state.tally)
+
+    def measures(self, state: State) -> Measures:
+        return self.referee.measures(state.tally)
+
     def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
         from jaxevo.torcs.env import TorcsEnv
 
         return TorcsEnv(self, render_mode)
 
+    def _car(self, world: World, seed: jax.Array) -> Car:
+        """The car of an episode."""
+        car = jax.tree.map(jnp.asarray, world.car)
+        if not (self.grip_spread or self.mass_spread):
+            return car
+        grip, mass = 2 * noise.uniform(noise.stream(seed, _CAR_NOISE), (2,))[1] - 1
+        friction = car.wheels.friction * (1 + self.grip_spread * grip)
+        mass_kg = car.chassis.mass_kg * (1 + self.mass_spread * mass)
+        return car._replace(
+            wheels=car.wheels._replace(friction=friction),
+            chassis=car.chassis._replace(mass_kg=mass_kg),
+        )
+
+
+@functools.lru_cache(maxsize=8)
+def _road(tracks: tuple[str, ...]) -> Road:
+    return pack([load_track(name) for name in tracks])
+
 
 def _absolute(track: str) -> str:
     """A file's path in a form that survives a change of folder; a name as it is."""
-    return str(Path(track).expanduser().resolve()) if track.lower().endswith(".xml") else track
+    mirror = "mirrored:" if track.startswith("mirrored:") else ""
+    name = track.removeprefix(mirror)
+    is_file = name.lower().endswith(".xml") or "/" in name
+    return mirror + str(Path(name).expanduser().absolute()) if is_file else track
