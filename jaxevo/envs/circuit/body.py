@@ -28,11 +28,8 @@ class Body(NamedTuple):
     yaw_rad_s: jax.Array
     roll_rad_s: jax.Array
     pitch_rad_s: jax.Array
-
-    @property
-    def own_velocity_m_s(self) -> tuple[jax.Array, jax.Array]:
-        """Forwards and leftwards."""
-        return rotate(self.vx_m_s, self.vy_m_s, self.cos, -self.sin)
+    forward_m_s: jax.Array  # as in TORCS, along the axes that the car had a step ago
+    left_m_s: jax.Array
 
 
 class Load(NamedTuple):
@@ -80,7 +77,7 @@ def air_load(
     car: Car, body: Body, ride_height_m: jax.Array, per_speed: jax.Array, damage: jax.Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Drag, downforce and their pitching moment. `per_speed` is 1 over the speed in plan view."""
-    aero, speed_m_s = car.aero, body.own_velocity_m_s[0]
+    aero, speed_m_s = car.aero, body.forward_m_s
     forwards_m_s = jnp.maximum(speed_m_s, 0.0)
     pressure = forwards_m_s * forwards_m_s
     dented = 1 + damage * (1 / _DOUBLE_DRAG_DAMAGE)
@@ -94,7 +91,8 @@ def air_load(
     floor_down_n = aero.floor_downforce * (pressure * ground_effect * forwards_m_s * per_speed)
 
     drag_n = aero.body_drag * dented * speed_m_s * jnp.abs(speed_m_s) + jnp.sum(wing_drag_n)
-    wings_n_m = wing_down_n * aero.wing_x_m - wing_drag_n * aero.wing_z_m
+    # In TORCS the drag of a high wing dips the nose, where a real one would lift it.
+    wings_n_m = wing_down_n * aero.wing_x_m + wing_drag_n * aero.wing_z_m
     pitch_n_m = jnp.sum(wings_n_m + floor_down_n * car.chassis.wheel_x_m[::2])
     return drag_n, jnp.sum(wing_down_n + floor_down_n), pitch_n_m
 
@@ -111,6 +109,7 @@ def move(chassis: Chassis, mass_kg: jax.Array, body: Body, load: Load) -> Body:
     yaw_rad_s = jnp.clip(yaw_rad_s, -_MAX_YAW_RATE_RAD_S, _MAX_YAW_RATE_RAD_S)
     turn_rad = yaw_rad_s * STEP_S
     cos, sin = rotate(body.cos, body.sin, 1 - turn_rad * turn_rad / 2, turn_rad)
+    forward_m_s, left_m_s = rotate(vx_m_s, vy_m_s, body.cos, -body.sin)
     return Body(
         x_m=body.x_m + vx_m_s * STEP_S,
         y_m=body.y_m + vy_m_s * STEP_S,
@@ -125,4 +124,6 @@ def move(chassis: Chassis, mass_kg: jax.Array, body: Body, load: Load) -> Body:
         yaw_rad_s=yaw_rad_s,
         roll_rad_s=roll_rad_s,
         pitch_rad_s=pitch_rad_s,
+        forward_m_s=forward_m_s,
+        left_m_s=left_m_s,
     )

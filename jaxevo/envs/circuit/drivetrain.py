@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxevo.envs.circuit.car import STEP_S, Car, Drivetrain
 from jaxevo.envs.circuit.scr import Controls
@@ -75,9 +76,9 @@ def turn_wheels(
     power_w = jnp.abs(torque_n_m) * engine_rad_s
     axle_n_m = torque_n_m * drive.ratio * jnp.minimum(3 * clutch, 1.0)
 
-    spin_rad_s = spin_rad_s - road_n_m * drive.spin_per_torque
-    driven = spin_rad_s[2:] + axle_n_m * (drive.spin_per_torque[2:] / 2)
-    spin_rad_s = jnp.concatenate([spin_rad_s[:2], _limit_slip(parts, driven, axle_n_m)])
+    driven_rad_s, driven_n_m = _differential(parts, spin_rad_s[2:], axle_n_m, road_n_m[2:])
+    gain_rad_s = jnp.concatenate([-road_n_m[:2], driven_n_m]) * drive.spin_per_torque
+    spin_rad_s = jnp.concatenate([spin_rad_s[:2], driven_rad_s]) + gain_rad_s
     spin_rad_s = spin_rad_s - jnp.clip(spin_rad_s, -drive.brake_rad_s, drive.brake_rad_s)
 
     free_rad_s = engine_rad_s + torque_n_m * (STEP_S / parts.engine_inertia_kg_m2)
@@ -99,12 +100,20 @@ def _engine_torque(parts: Drivetrain, speed_rad_s: jax.Array, throttle: jax.Arra
     return full_n_m * (throttle * (1 + braking) - braking)
 
 
-def _limit_slip(parts: Drivetrain, spin_rad_s: jax.Array, axle_n_m: jax.Array) -> jax.Array:
-    """The driven wheels' spins, drawn together more, the more torque goes through the axle."""
+def _differential(
+    parts: Drivetrain, spin_rad_s: jax.Array, axle_n_m: jax.Array, road_n_m: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """The driven wheels' spins, drawn together if they slip too much, and their net torques."""
     locked = jnp.maximum(
         axle_n_m * (1 / parts.lock_driving_n_m), axle_n_m * (-1 / parts.lock_braking_n_m)
     )
     right, left = spin_rad_s
-    limit = parts.slip_limit * jnp.maximum(1 - locked, 0.0) * (jnp.abs(right) + jnp.abs(left))
-    difference = jnp.clip(right - left, -limit, limit)
-    return jnp.stack([right + left + difference, right + left - difference]) / 2
+    total = jnp.abs(right) + jnp.abs(left) + 1e-6
+    limit = parts.slip_limit * jnp.maximum(1 - locked, 0.0) * total
+    apart = jnp.clip(right - left, -limit, limit)
+    # The slower wheel gets more of the drive, and each is paid what the road takes from the other.
+    bias_n_m = axle_n_m * (apart - (right - left)) / total + road_n_m[1] - road_n_m[0]
+    bias_n_m = jnp.where(locked < 1, bias_n_m, 0.0)
+    shared_n_m = (axle_n_m - road_n_m[0] - road_n_m[1]) / 2
+    sides = np.float32([1, -1])
+    return (right + left + apart * sides) / 2, shared_n_m + bias_n_m * sides

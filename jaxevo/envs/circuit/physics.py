@@ -156,9 +156,8 @@ def _step(car: Car, tick: _Tick, step: jax.Array, old: Motion) -> Motion:
     height_m = jnp.maximum(clearance_m, 0.0)
     load_n = wheel_loads(car.suspension, height_m, old.ride_height_m)
 
-    forward_m_s, left_m_s = body.own_velocity_m_s
-    hub_x_m_s = forward_m_s - body.yaw_rad_s * chassis.wheel_y_m
-    hub_y_m_s = left_m_s + body.yaw_rad_s * chassis.wheel_x_m
+    hub_x_m_s = body.forward_m_s - body.yaw_rad_s * chassis.wheel_y_m
+    hub_y_m_s = body.left_m_s + body.yaw_rad_s * chassis.wheel_x_m
     friction = tyres.load_factor(load_n * (1 / car.suspension.static_load_n))
     raw_along_n, raw_across_n = tyres.tyre_force(
         car.wheels.grip_curve,
@@ -208,7 +207,7 @@ def _total_load(
     """The wheels' forces, with the air's, the slope's and rolling resistance."""
     chassis, body = car.chassis, motion.body
     x_m, y_m = chassis.wheel_x_m, chassis.wheel_y_m
-    forward_m_s, left_m_s = body.own_velocity_m_s
+    forward_m_s, left_m_s = body.forward_m_s, body.left_m_s
     per_speed = 1 / (jnp.sqrt(forward_m_s * forward_m_s + left_m_s * left_m_s) + 1e-5)
     drag_n, down_n, air_pitch_n_m = air_load(car, body, height_m, per_speed, motion.damage)
 

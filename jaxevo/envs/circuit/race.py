@@ -47,7 +47,7 @@ def clock(ticks: int) -> np.ndarray:
             now_s = last_tick_s = 0.0
         if now_s - last_tick_s >= _TICK_S:
             last_tick_s = now_s
-            times.append(round(now_s / STEP_S))
+            times.append(round(now_s / STEP_S) - 1)  # the sensors are those of the step before
     return np.array(times, np.float32)
 
 
@@ -87,7 +87,6 @@ def read_sensors(car: Car, race: Race, rays_m: jax.Array) -> Sensors:
     """SCR's sensors. The rangefinders, which cost the most and few need, are the caller's."""
     motion, gearbox, place, _ = race.vehicle
     body, course, weights = motion.body, race.course, car.suspension.static_load_n
-    forward_m_s, left_m_s = body.own_velocity_m_s
     along, across = rotate(place.cos, place.sin, body.cos, -body.sin)
     floor_m = jnp.sum(motion.ride_height_m * weights) / jnp.sum(weights)
     return Sensors(
@@ -100,8 +99,8 @@ def read_sensors(car: Car, race: Race, rays_m: jax.Array) -> Sensors:
         gear=gearbox.gear,
         last_lap_s=race.last_lap_s,
         rpm=10 * motion.engine_rad_s,
-        speed_x_kmh=_KMH * forward_m_s,
-        speed_y_kmh=_KMH * left_m_s,
+        speed_x_kmh=_KMH * body.forward_m_s,
+        speed_y_kmh=_KMH * body.left_m_s,
         speed_z_kmh=_KMH * body.vz_m_s,
         rays_m=rays_m,
         track_position=place.left_m / course.half_width_m,
