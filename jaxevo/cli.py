@@ -3,12 +3,15 @@
 import contextlib
 import inspect
 import logging
+import os
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from jaxevo.cache import cache_folder
-from jaxevo.errors import InputError, SimulatorError
+from jaxevo.errors import InputError, SimulatorError, require
 from jaxevo.keys import Schema, parse_words, typed
 
 
@@ -56,3 +59,27 @@ def keep_compiled_code() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder("xla")))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)
+
+
+def output_file(key: str, text: str) -> Path:
+    """The path of a file to write, checked before the work that fills it."""
+    path = Path(text).expanduser()
+    require(not path.is_dir(), f"{key}={text} is a folder. Name a file.")
+    parent = next(folder for folder in path.absolute().parents if folder.exists())
+    require(parent.is_dir() and os.access(parent, os.W_OK), f"Cannot write {key}={text}.")
+    return path
+
+
+def table(runs: Sequence[Mapping[str, Any]], measures: Iterable[str]) -> str:
+    """One line for each run's champion: its fitness, its best lap if any, and these measures."""
+    names = [n for n in dict.fromkeys(["fitness", "best_lap_s", *measures]) if n in runs[0]]
+    rows = [["run", *names]]
+    for number, run in enumerate(runs):
+        rows.append([str(number), *("-" if run[n] is None else f"{run[n]:,.2f}" for n in names)])
+    return columns(rows)
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of cells as lines of text, with each column set flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)

@@ -1,7 +1,7 @@
 """From YAML files and `key=value` words to typed dataclasses."""
 
 import dataclasses
-import functools
+import io
 import json
 import math
 import re
@@ -45,8 +45,6 @@ def read_yaml(path: Path) -> Keys:
 
 def to_yaml(keys: Mapping[str, Any]) -> str:
     """The YAML that `read_yaml` reads back as these keys."""
-    import io
-
     from ruamel.yaml import YAML
 
     yaml, text = YAML(), io.StringIO()
@@ -66,7 +64,7 @@ def parse_words(words: Iterable[str], *schemas: type) -> Keys:
         path, equals, text = word.partition("=")
         require(path and equals, f"Expected key=value, got {word!r}. Try --help.")
         is_text = hints.get(path) in (str, str | None) and text != "null"
-        value = text if is_text or not _NOT_TEXT.fullmatch(text) else _parse_yaml(text, word)
+        value: Any = text if is_text or not _NOT_TEXT.fullmatch(text) else _parse_yaml(text, word)
         for name in reversed(path.split(".")):
             value = {name: value}
         keys = merge(keys, value, switches=False)
@@ -119,13 +117,6 @@ def _refuse_unknown(schema: Any, keys: Any, prefix: str) -> None:
             _refuse_unknown(fields[name], value, f"{prefix}{name}.")
 
 
-@functools.cache
-def _validator(schema: type) -> Any:
-    import pydantic
-
-    return pydantic.TypeAdapter(schema)
-
-
 def typed(schema: type[Schema], keys: Mapping[str, Any], prefix: str = "") -> Schema:
     """Builds a dataclass from keys, or raises an `InputError` that names the key at fault."""
     import pydantic
@@ -133,7 +124,7 @@ def typed(schema: type[Schema], keys: Mapping[str, Any], prefix: str = "") -> Sc
     plain = _plain(keys, prefix)
     _refuse_unknown(schema, plain, prefix)
     try:
-        return _validator(schema).validate_json(json.dumps(plain), strict=True)
+        return pydantic.TypeAdapter(schema).validate_json(json.dumps(plain), strict=True)
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         if isinstance(cause := first.get("ctx", {}).get("error"), ValueError):

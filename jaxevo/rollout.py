@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.flatten_util import ravel_pytree
 
 from jaxevo.controllers.base import Controller
@@ -42,7 +43,7 @@ class Policy:
         """A random genome."""
         return ravel_pytree(self.controller.init(self.spaces, key))[0].astype(jnp.float32)
 
-    def weights(self, genome: jax.Array) -> PyTree:
+    def weights(self, genome: jax.Array | np.ndarray) -> PyTree:
         """The genome, cut into the controller's own arrays."""
         leaves, structure = jax.tree.flatten(self._layout)
         arrays, start = [], 0
@@ -69,6 +70,11 @@ class Trial(NamedTuple):
 
     genome: jax.Array
     episode: Episode
+
+    @classmethod
+    def of(cls, genome: PyTree, seed: PyTree, slot: PyTree) -> "Trial":
+        """A trial, or a stack of them, from arrays on the host or from their shapes."""
+        return cls(genome, Episode(seed, slot))
 
 
 class Play(NamedTuple):

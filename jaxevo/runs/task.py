@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from jaxevo import components
@@ -11,7 +12,7 @@ from jaxevo.config import Config
 from jaxevo.controllers.base import Controller
 from jaxevo.envs.base import Environment
 from jaxevo.errors import require, unknown
-from jaxevo.rollout import Outcome, Policy
+from jaxevo.rollout import Outcome, Policy, Trial, rollout
 
 # Three ranges of episode seeds, so that a champion is never reported on what chose it.
 FIRST_TRAINING_SEED = 2**24
@@ -80,10 +81,26 @@ class Task:
         simulator = config.simulator or env.simulators[0]
         return cls(env, policy, weights, episodes or env.episodes, simulator, config.engine)
 
+    def check_terms(self) -> None:
+        """Refuses a weight that names no measure, now and not when its stage begins.
+
+        Without a twin to trace, `score` finds it after the first episode.
+        """
+        if "twin" in self.env.simulators and self.weights.keys() - self.env.fitness_weights.keys():
+            loop, zero = rollout(self.env, self.policy), np.int32(0)
+            trial = Trial.of(np.zeros(self.policy.genes, np.float32), zero, zero)
+            world = self.env.world(np.zeros(1, np.int32))
+            self._require_terms(
+                jax.eval_shape(lambda *x: loop.finish(loop.start(*x)), world, trial)
+            )
+
+    def _require_terms(self, outcome: Outcome) -> None:
+        for name in self.weights.keys() - outcome.measures.keys():
+            raise unknown("fitness term", name, outcome.measures)
+
     def score(self, outcomes: Outcome) -> Scores:
         """Scores from outcomes of the shape [individuals, episodes]."""
-        for name in self.weights.keys() - outcomes.measures.keys():
-            raise unknown("fitness term", name, outcomes.measures)
+        self._require_terms(outcomes)
         measures = {name: np.asarray(values) for name, values in outcomes.measures.items()}
         with np.errstate(invalid="ignore", over="ignore"):
             terms = np.stack([w * measures[n].astype(float) for n, w in self.weights.items()], -1)

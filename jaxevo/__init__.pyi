@@ -1,0 +1,16 @@
+from .config import Config as Config
+from .controllers.base import Controller as Controller
+from .envs.base import Environment as Environment
+from .envs.base import Episode as Episode
+from .errors import InputError as InputError
+from .errors import SimulatorError as SimulatorError
+from .evolution.base import Algorithm as Algorithm
+from .evolution.base import Population as Population
+from .runs.agent import Agent as Agent
+from .runs.launch import evolve as evolve
+from .runs.launch import resume as resume
+from .runs.progress import Update as Update
+from .runs.run import Run as Run
+from .runs.run import load as load
+from .spaces import Channel as Channel
+from .spaces import Spaces as Spaces

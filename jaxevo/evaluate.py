@@ -1,0 +1,70 @@
+"""Scores a run's champions."""
+
+import dataclasses
+import sys
+from collections.abc import Sequence
+
+from jaxevo import cli
+from jaxevo.keys import Keys
+
+
+@dataclasses.dataclass
+class Options:
+    """Scores the champion of each run, in the twin or in the real simulator.
+
+    Attributes:
+        run: A run folder, or pretrained:NAME.
+        simulator: twin or real; by default the one that it trained in.
+        env.*: Keys to change, as in env.track=g-track-1.
+        episodes: By default as many as chose the champions.
+        seed: Of the first episode. By default 0, or without validation the champion's own.
+        engine: auto, fused or xla.
+        json: A file for the results.
+        video: A .gif or .mp4 file for a drive of the best champion.
+        trust: Allows importing the classes that the run names.
+    """
+
+    run: str
+    simulator: str | None = None
+    env: Keys = dataclasses.field(default_factory=dict)
+    episodes: int | None = None
+    seed: int | None = None
+    engine: str | None = None
+    json: str | None = None
+    video: str | None = None
+    trust: bool = False
+
+
+@cli.command()
+def main(words: Sequence[str]) -> None:
+    """Parses, evaluates and prints a table."""
+    options = cli.parse(Options, words, "python -m jaxevo.evaluate run=RUN [key=value ...]")
+    json_file = options.json and cli.output_file("json", options.json)
+    video_file = options.video and cli.output_file("video", options.video)
+
+    from jaxevo.runs import folder
+    from jaxevo.runs.run import load
+
+    cli.keep_compiled_code()
+    run = load(options.run, trust=options.trust)
+    if video_file:
+        from jaxevo.plots import video
+
+        video.check_video(video_file)
+    found = run.evaluate(
+        options.simulator, options.episodes, options.seed, options.env, options.engine
+    )
+    episodes = len(found["results"][0]["scores"])
+    print(f"{run.config.name}: {found['simulator']} simulator, {episodes} episode(s) a champion")
+    print(cli.table(found["results"], [*run.task.weights, *["std"] * (episodes > 1)]))
+    if json_file:
+        json_file.parent.mkdir(parents=True, exist_ok=True)
+        folder.write_json(json_file, found)
+    if video_file:
+        video.record_video(
+            run, video_file, simulator=options.simulator, seed=options.seed, env=options.env
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

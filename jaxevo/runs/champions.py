@@ -1,0 +1,58 @@
+"""Keeps the best genome of each run."""
+
+import dataclasses
+
+import jax
+import numpy as np
+
+from jaxevo.config import Config
+from jaxevo.runs.evaluator import make_evaluator
+from jaxevo.runs.learner import Candidates, Report
+from jaxevo.runs.task import FIRST_VALIDATION_SEED, Task
+
+
+def _better(champions: Candidates | None, challengers: Candidates) -> Candidates:
+    if champions is None:
+        return challengers
+    wins = challengers.fitness > champions.fitness
+    return jax.tree.map(lambda new, old: np.where(wins, new.T, old.T).T, challengers, champions)
+
+
+class Judge:
+    """Crowns champions: on their training fitness, or on validation seeds if the config asks."""
+
+    def __init__(self, task: Task, config: Config) -> None:
+        self._validation = config.validation
+        self._evaluate = None
+        if config.validation:
+            task = dataclasses.replace(task, episodes=config.validation.episodes)
+            self._evaluate = make_evaluator(task, config.runs, 1)
+
+    def next_stop(self, generation: int, champions: Candidates | None) -> float:
+        """How many generations the learner may finish before it must report."""
+        if self._validation is None:
+            return np.inf
+        return self._validation.next_after(generation) if champions else generation + 1
+
+    def crown(self, champions: Candidates | None, report: Report, start: int) -> list[Candidates]:
+        """The champions after each of the report's generations, of which the first is `start`."""
+        count = len(report.metrics["best"])
+        if self._evaluate is None:
+            reigns = []
+            for i in range(count):
+                champions = _better(champions, jax.tree.map(lambda x, i=i: x[i], report.best))
+                reigns.append(champions)
+            return reigns
+        last = champions
+        if start + count == self.next_stop(start, champions):
+            seeds = np.full(len(report.recommended), FIRST_VALIDATION_SEED, np.int32)
+            scores = self._evaluate(report.recommended, seeds[:1], np.zeros_like(seeds))
+            last = _better(
+                last, Candidates(report.recommended, scores.fitness, seeds, scores.measures)
+            )
+        return [champions] * (count - 1) + [last]  # type: ignore[return-value]
+
+    def close(self) -> None:
+        """Ends the processes that it started."""
+        if self._evaluate:
+            self._evaluate.close()

@@ -1,0 +1,154 @@
+"""Checkpoints: all of a run's state as plain arrays, which open anywhere without a template."""
+
+import logging
+import shutil
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxevo.engines.base import PyTree
+from jaxevo.errors import InputError, require
+from jaxevo.runs.learner import Candidates
+
+FORMAT = 1
+KEEP = 3
+
+log = logging.getLogger("jaxevo")
+
+
+@dataclass
+class Checkpoint:
+    """A run after some generations. All arrays have an axis of runs."""
+
+    generation: int  # how many are done
+    champions: Candidates
+    metrics: dict[str, np.ndarray]  # [generations, runs]
+    elapsed_s: np.ndarray  # [generations] of training, at the end of each
+    population: np.ndarray  # [runs, size, genes]
+    population_fitness: np.ndarray
+    learner: dict[str, np.ndarray]  # its state's leaves by path; empty in a published run
+    summary: dict[str, Any]
+
+
+def named_leaves(state: PyTree) -> dict[str, np.ndarray]:
+    """A learner's state as a checkpoint holds it."""
+    leaves = jax.tree.leaves_with_path(state)
+    return {jax.tree_util.keystr(p, simple=True, separator="."): np.asarray(x) for p, x in leaves}
+
+
+def with_leaves(state: PyTree, leaves: dict[str, np.ndarray]) -> PyTree:
+    """A state like this one, from the leaves of a checkpoint."""
+    expected = named_leaves(state)
+    require(
+        {name: x.shape for name, x in expected.items()} == {n: x.shape for n, x in leaves.items()},
+        "The checkpoint does not fit this algorithm and population. Was config.yaml edited?",
+    )
+    return jax.tree.unflatten(jax.tree.structure(state), [leaves[name] for name in expected])
+
+
+def require_known_format(found: Any, source: Path) -> None:
+    """Refuses what a later release wrote."""
+    require(
+        isinstance(found, int) and found <= FORMAT,
+        f"{source} has run format {found}, and this jaxevo reads up to {FORMAT}. Upgrade jaxevo.",
+    )
+
+
+def _checkpointer() -> Any:
+    import orbax.checkpoint as ocp
+
+    me = jax.process_index()  # every process holds all state, so none waits for another
+    alone = ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me})
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
+
+
+def _checksum(array: np.ndarray) -> int:
+    return zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+
+
+def generations(folder: Path) -> list[int]:
+    """The generations that a run folder has checkpoints of, newest first."""
+    names = (path.name for path in folder.glob("checkpoints/*"))
+    return sorted((int(name) for name in names if name.isdecimal()), reverse=True)
+
+
+def save(folder: Path, checkpoint: Checkpoint) -> None:
+    """Writes a checkpoint whole or not at all, and only then drops the oldest."""
+    import orbax.checkpoint as ocp
+
+    champions = checkpoint.champions._asdict()
+    groups = {
+        "measures": champions.pop("measures"),
+        "champions": champions,
+        "metrics": checkpoint.metrics,
+        "learner": checkpoint.learner,
+        "run": {
+            "elapsed_s": checkpoint.elapsed_s,
+            "population": checkpoint.population,
+            "population_fitness": checkpoint.population_fitness,
+        },
+    }
+    # Orbax holds no empty array and checks no sum, so an index describes each array.
+    index = {
+        group: [[name, x.shape, str(x.dtype), _checksum(x)] for name, x in arrays.items()]
+        for group, arrays in groups.items()
+    }
+    tree = {group: {n: x for n, x in arrays.items() if x.size} for group, arrays in groups.items()}
+    metadata = {"format": FORMAT, "summary": checkpoint.summary, "index": index}
+
+    checkpoints = folder.absolute() / "checkpoints"
+    partial, target = checkpoints / "partial", checkpoints / str(checkpoint.generation)
+    shutil.rmtree(partial, ignore_errors=True)
+    try:
+        partial.mkdir(parents=True)
+        _checkpointer().save(partial / "new", ocp.args.PyTreeSave(tree), custom_metadata=metadata)
+        if target.exists():  # a damaged one, which the run has now caught up with
+            target.rename(partial / "old")
+        (partial / "new").rename(target)
+    except (OSError, ValueError) as error:  # tensorstore reports a full disk as a ValueError
+        cause = str(error).partition(" [")[0]
+        raise OSError(f"Cannot write {target}; earlier checkpoints are intact. {cause}") from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    for old in [g for g in generations(folder) if g <= checkpoint.generation][KEEP:]:
+        shutil.rmtree(checkpoints / str(old))
+
+
+def _read(path: Path) -> Checkpoint:
+    checkpointer = _checkpointer()
+    metadata = checkpointer.metadata(path).custom_metadata
+    require_known_format(metadata["format"], path)
+    tree = checkpointer.restore(path)
+    groups: dict[str, dict[str, Any]] = {group: {} for group in metadata["index"]}
+    for group, entries in metadata["index"].items():
+        for name, shape, dtype, checksum in entries:
+            array = np.asarray(tree[group][name] if all(shape) else [], dtype).reshape(shape)
+            if _checksum(array) != checksum:
+                raise ValueError(f"{group}.{name} fails its checksum")
+            groups[group][name] = array
+    return Checkpoint(
+        generation=len(groups["run"]["elapsed_s"]),
+        champions=Candidates(**groups["champions"], measures=groups["measures"]),
+        metrics=groups["metrics"],
+        learner=groups["learner"],
+        summary=metadata["summary"],
+        **groups["run"],
+    )
+
+
+def newest(folder: Path) -> Checkpoint | None:
+    """The newest checkpoint that is whole, if any is."""
+    for generation in generations(folder):
+        path = folder.absolute() / "checkpoints" / str(generation)
+        try:
+            return _read(path)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # damage surfaces as many kinds of error
+            log.warning("Passing over the damaged checkpoint %s: %.120s", path, repr(error))
+    return None

@@ -1,0 +1,78 @@
+"""Runs that span processes. Each holds the whole search; only evaluation is shared out."""
+
+import contextlib
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+import psutil
+
+from jaxevo.errors import require
+
+Item = TypeVar("Item")
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(psutil.Process().cpu_affinity()) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def is_leader() -> bool:
+    """Whether this is the process that writes the run folder."""
+    return jax.process_index() == 0
+
+
+def exchange(value: Any) -> list[Any]:
+    """Every process's JSON value, in the order of the processes."""
+    if jax.process_count() == 1:
+        return [value]
+    from jax.experimental.multihost_utils import process_allgather
+
+    text = json.dumps(value).encode()
+    longest = int(process_allgather(np.int32(len(text))).max())
+    padded = np.frombuffer(text.ljust(1 << longest.bit_length()), np.uint8)  # few shapes to compile
+    return [json.loads(row.tobytes()) for row in process_allgather(padded)]
+
+
+def my_share(items: Sequence[Item]) -> Sequence[Item]:
+    """This process's part of the work."""
+    return items[jax.process_index() :: jax.process_count()]
+
+
+def join_shares(results: list[Any]) -> list[Any]:
+    """The results of all processes' shares, in the order of the work."""
+    shares = exchange(results)
+    return [shares[i % len(shares)][i // len(shares)] for i in range(sum(map(len, shares)))]
+
+
+@contextlib.contextmanager
+def joined(coordinator: str | None, processes: int | None, process: int | None) -> Iterator[None]:
+    """Joins the other processes, if any, and exits with a message if one of them is lost.
+
+    Slurm and MPI supply `processes` and `process`.
+    """
+    if coordinator is None:
+        require(processes is None and process is None, "processes= needs coordinator=HOST:PORT.")
+        yield
+        return
+    require(re.fullmatch(r".+:\d+", coordinator), "coordinator must be HOST:PORT.")
+    jax.distributed.initialize(
+        coordinator,
+        processes,
+        process,
+        coordinator_bind_address=coordinator,  # JAX would listen on every interface
+    )
+    try:
+        yield
+    except jax.errors.JaxRuntimeError as error:
+        cause = str(error).splitlines()[0]
+        print(
+            f"error: Lost another process of this run; resume it to go on. {cause}", file=sys.stderr
+        )
+        sys.stderr.flush()
+        os._exit(1)  # an orderly exit would wait for the lost process

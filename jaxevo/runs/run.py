@@ -1,0 +1,203 @@
+"""A saved run: its config, metrics and champions."""
+
+import contextlib
+import dataclasses
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxevo import components
+from jaxevo.config import (
+    ENGINES,
+    MAX_EPISODES,
+    MAX_SEED,
+    SIMULATORS,
+    Config,
+    require_among,
+    require_within,
+)
+from jaxevo.controllers.base import Controller
+from jaxevo.envs.base import Environment
+from jaxevo.errors import InputError, require
+from jaxevo.keys import typed
+from jaxevo.runs import checkpoint, folder, results
+from jaxevo.runs.agent import Agent
+from jaxevo.runs.evaluator import make_evaluator
+from jaxevo.runs.task import Task
+
+if TYPE_CHECKING:
+    import gymnasium
+    import pandas as pd
+
+
+def _table(columns: Mapping[str, np.ndarray]) -> "pd.DataFrame":
+    import pandas as pd
+
+    # Through text, so that a float32 reads as it does in the CSV files.
+    wide = {
+        n: x.astype(str).astype(float) if x.dtype.kind == "f" else x for n, x in columns.items()
+    }
+    return pd.DataFrame(wide)
+
+
+class Run:
+    """The result of an experiment, as of its newest checkpoint. See `load`.
+
+    Attributes:
+        folder: Where it is saved.
+        config: The experiment, with every key resolved.
+        checkpoint: The saved arrays.
+    """
+
+    def __init__(self, path: Path, trust: bool, given: Mapping[str, Any]) -> None:
+        self.folder, self._trust, self._given = path, trust, given
+        self.config = typed(Config, folder.read_config(path))
+        if (saved := checkpoint.newest(path)) is None:
+            raise InputError(f"{path} has no whole checkpoint yet. Continue it with resume=.")
+        self.checkpoint = saved
+
+    def __repr__(self) -> str:
+        return (
+            f"<Run {self.config.name!r}: {self.config.runs} runs of {self.checkpoint.generation} "
+            f"generations, best fitness {self.checkpoint.champions.fitness.max():,.1f}>"
+        )
+
+    @functools.cached_property
+    def metrics(self) -> "pd.DataFrame":
+        """One row for each run and generation, as in metrics.csv."""
+        return _table(folder.metric_columns(self.checkpoint.metrics))
+
+    @property
+    def timing(self) -> "pd.DataFrame":
+        """The seconds of training at the end of each generation, as in timing.csv."""
+        return _table(results.timing(self.checkpoint))
+
+    @property
+    def front(self) -> "pd.DataFrame | None":
+        """The Pareto front of a multi-objective search, as in front.csv; see `member`."""
+        columns = results.front(self.checkpoint)
+        return _table(columns) if columns else None
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The cost of the run and its champions' scores, as in summary.json."""
+        return results.summary(self.checkpoint)
+
+    @functools.cached_property
+    def task(self) -> Task:
+        """The stage that the champions were chosen in."""
+        env, controller = (
+            self._given.get(kind) or components.build(kind, getattr(self.config, kind), self._trust)
+            for kind in ("env", "controller")
+        )
+        return Task.at(self.checkpoint.generation - 1, self.config, env, controller)
+
+    @property
+    def env(self) -> Environment:
+        """The environment, with the keys of the last stage."""
+        return self.task.env
+
+    @property
+    def controller(self) -> Controller:
+        """The controller."""
+        return self.task.policy.controller
+
+    @property
+    def best_run(self) -> int:
+        """The number of the run with the best champion."""
+        return int(self.checkpoint.champions.fitness.argmax())
+
+    def champion(self, run: int | None = None) -> Agent:
+        """The best individual of one run, counted from 0, or of all runs."""
+        run = self.best_run if run is None else run
+        require_within("run", run, 0, self.config.runs - 1)
+        return Agent(self.task.policy, self.checkpoint.champions.genome[run])
+
+    def member(self, run: int, individual: int) -> Agent:
+        """One individual of a run's last population, such as a row of `front`."""
+        population = self.checkpoint.population
+        require_within("run", run, 0, self.config.runs - 1)
+        require_within("individual", individual, 0, population.shape[1] - 1)
+        return Agent(self.task.policy, population[run, individual])
+
+    def make_env(self, render_mode: str | None = None, **keys: Any) -> "gymnasium.Env":
+        """The real simulator, wrapped as the champions expect, with any env keys changed."""
+        return self.task_with("real", keys).env.make_real(render_mode)
+
+    def task_with(self, simulator: str | None, env: Mapping[str, Any] | None) -> Task:
+        """The champions' task in another simulator, or with env keys changed."""
+        require_among("simulator", simulator, SIMULATORS)
+        changed = components.change("env", self.env, env or {})
+        return dataclasses.replace(
+            self.task, env=changed, simulator=simulator or self.task.simulator
+        )
+
+    def evaluate(
+        self,
+        simulator: str | None = None,
+        episodes: int | None = None,
+        seed: int | None = None,
+        env: Mapping[str, Any] | None = None,
+        engine: str | None = None,
+    ) -> dict[str, Any]:
+        """Scores each run's champion.
+
+        Args:
+            simulator: "twin" or "real"; by default the one that it trained in.
+            episodes: By default as many as chose the champions, or one for each `env` track.
+            seed: Of the first episode; the others count on from it. By default 0, which neither
+                training nor validation meets, or without validation the champion's own seed.
+            env: Keys to change, such as `{"track": "g-track-1"}`.
+            engine: For the twin; by default the one that it trained on.
+
+        Returns:
+            What `evaluate json=` writes: the "simulator", and "results" with one entry a run.
+        """
+        task, champions = self.task_with(simulator, env), self.checkpoint.champions
+        validation = self.config.validation
+        if episodes is None:
+            episodes = validation.episodes if validation else task.episodes
+            episodes = task.env.episodes if env and "track" in env else episodes
+        require_within("episodes", episodes, 1, MAX_EPISODES)
+        require_among("engine", engine, ENGINES)
+        if seed is None and not validation:
+            seeds, slots = champions.seed, np.arange(self.config.runs)
+        else:
+            require_within("seed", seed or 0, 0, MAX_SEED - episodes)
+            seeds, slots = np.array([seed or 0]), np.zeros(self.config.runs, int)
+        require(
+            champions.genome.shape[1] == task.policy.genes,
+            "The saved genomes do not fit this controller. Was config.yaml edited?",
+        )
+        task = dataclasses.replace(task, episodes=episodes, engine=engine or task.engine)
+        with contextlib.closing(make_evaluator(task, len(slots), len(seeds))) as evaluator:
+            scores = evaluator(champions.genome, seeds, slots)
+        with np.errstate(invalid="ignore"):
+            spread = scores.episodes.std(axis=1)
+        columns = {"fitness": scores.fitness, **scores.measures, "mean": scores.fitness}
+        columns |= {"std": spread, "seed": seeds[slots], "scores": scores.episodes}
+        rows = [{"run": i} | {n: x[i] for n, x in columns.items()} for i in range(len(slots))]
+        return folder.json_ready({"simulator": task.simulator, "results": rows})
+
+
+def load(
+    run: str | os.PathLike[str],
+    *,
+    trust: bool = False,
+    env: Environment | None = None,
+    controller: Controller | None = None,
+) -> Run:
+    """Opens a run folder or `pretrained:NAME`, on any device.
+
+    Args:
+        run: The folder, or the name of a shipped champion.
+        trust: Allows importing the classes that the run names, if they are not jaxevo's own.
+            The config and the metrics never need it.
+        env: The run's environment, given instead of imported.
+        controller: The run's controller, given instead of imported.
+    """
+    return Run(folder.locate(run), trust, {"env": env, "controller": controller})

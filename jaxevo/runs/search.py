@@ -1,0 +1,150 @@
+"""Evolution as a learner: ask, evaluate and tell, for all runs in one batch."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxevo.config import Config
+from jaxevo.engines.base import PyTree
+from jaxevo.errors import require
+from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.runs.evaluator import Evaluator, make_evaluator
+from jaxevo.runs.learner import Candidates, Report
+from jaxevo.runs.task import Scores, Task, mean_of_finite, training_seed
+
+MAX_GENES_IN_ALL = 2**28
+
+State = tuple[PyTree, Population]
+"""The algorithm's state and its survivors, each with a leading axis of runs."""
+
+_GENOMES, _INIT, _ASK, _TELL = range(4)
+
+
+def compiled(function: Callable, *examples: PyTree) -> Callable[..., Any]:
+    """The function, compiled now, so that no generation's time includes it."""
+    return jax.jit(function).lower(*examples).compile()
+
+
+class Search:
+    """The plain loop: one generation after another."""
+
+    def __init__(self, algorithm: Algorithm, task: Task, config: Config) -> None:
+        self.algorithm, self.task, self.config = algorithm, task, config
+        self.shape = (config.runs, config.population, task.policy.genes)
+        require(
+            np.prod(self.shape, dtype=float) <= MAX_GENES_IN_ALL,
+            f"runs x population x genes must be at most {MAX_GENES_IN_ALL:,}, got {self.shape}.",
+        )
+        terms = (len(task.weights),) if algorithm.multi_objective else ()
+        self.fitness_shape = (config.runs, config.population, *terms)
+        self.evaluate = self.prepare(jax.eval_shape(self._init, None))
+        self.engine = self.evaluate.engine
+
+    def prepare(self, state: State) -> Evaluator:
+        """Compiles what `advance` needs."""
+        evaluated = Population(
+            jax.ShapeDtypeStruct(self.shape, np.float32),  # type: ignore[arg-type]
+            jax.ShapeDtypeStruct(self.fitness_shape, np.float32),  # type: ignore[arg-type]
+        )
+        self._ask = compiled(self.ask, state, np.int32(0))
+        self._tell = compiled(self.tell, state, np.int32(0), evaluated)
+        runs, population, _ = self.shape
+        return make_evaluator(self.task, runs * population, runs)
+
+    def _keys(self, purpose: int, generation: jax.Array | int) -> jax.Array:
+        """One key a run. Row i of an array drawn from it is individual i's, whatever the size."""
+        key = jax.random.fold_in(
+            jax.random.fold_in(jax.random.key(self.config.seed), purpose), generation
+        )
+        return jax.random.split(key, self.config.runs)
+
+    def _init(self, genomes: jax.Array | None) -> State:
+        if genomes is None:
+            keys = jax.vmap(lambda key: jax.random.split(key, self.shape[1]))(
+                self._keys(_GENOMES, 0)
+            )
+            genomes = jax.vmap(jax.vmap(self.task.policy.init))(keys)
+        search = jax.vmap(self.algorithm.init)(self._keys(_INIT, 0), genomes)
+        unevaluated = Population(genomes, jnp.full(self.fitness_shape, -jnp.inf, jnp.float32))
+        state = search, jax.vmap(self.algorithm.survivors)(search, unevaluated)
+        return jax.tree.map(lambda x: x.astype(x.dtype), state)  # no weak types: they would change
+
+    def ask(self, state: State, generation: jax.Array) -> jax.Array:
+        """All runs' genomes for a generation."""
+        genomes = jax.vmap(self.algorithm.ask)(state[0], self._keys(_ASK, generation))
+        require(
+            genomes.shape == self.shape,
+            f"The algorithm must ask for genomes of shape {self.shape[1:]}: {genomes.shape[1:]}.",
+        )
+        return genomes.astype(jnp.float32)
+
+    def tell(
+        self, state: State, generation: jax.Array, evaluated: Population
+    ) -> tuple[State, jax.Array]:
+        """The next state, and the genome that each run recommends."""
+        search = jax.vmap(self.algorithm.tell)(state[0], self._keys(_TELL, generation), evaluated)
+        winners = total(evaluated.fitness).argmax(axis=1)
+        best = evaluated.genomes[jnp.arange(len(winners)), winners]
+        survivors = jax.vmap(self.algorithm.survivors)(search, evaluated)
+        return (search, survivors), jax.vmap(self.algorithm.recommend)(search, best)
+
+    def seeds(self, start: int, stop: int) -> np.ndarray:
+        """The episode seeds [generations, runs]."""
+        seed, runs = self.config.seed, range(self.config.runs)
+        return np.array(
+            [[training_seed(seed, r, g) for r in runs] for g in range(start, stop)], np.int32
+        )
+
+    def fitness_of(self, scores: Scores) -> np.ndarray:
+        """Fitness in the form that the algorithm takes."""
+        return scores.terms if self.algorithm.multi_objective else scores.fitness
+
+    def init(self, genomes: np.ndarray | None) -> State:
+        return jax.jit(self._init)(genomes)
+
+    def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
+        runs, population, genes = self.shape
+        genomes, seeds = np.asarray(self._ask(state, np.int32(start))), self.seeds(start, start + 1)
+        slots = np.repeat(np.arange(runs), population)
+        scores = self.evaluate(genomes.reshape(runs * population, genes), seeds[0], slots)
+        scores = jax.tree.map(lambda x: x.reshape(1, runs, population, *x.shape[1:]), scores)
+        evaluated = Population(genomes, self.fitness_of(scores)[0])  # type: ignore[arg-type]
+        state, recommended = self._tell(state, np.int32(start), evaluated)
+        surviving = total(np.asarray(state[1].fitness))[None]
+        return state, report(genomes[None], seeds, scores, surviving, np.asarray(recommended))
+
+    def population(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        return np.asarray(state[1].genomes), np.asarray(state[1].fitness)
+
+    def forget(self, state: State) -> State:
+        return jax.vmap(self.algorithm.forget)(state[0]), state[1]
+
+    def close(self) -> None:
+        self.evaluate.close()
+
+
+def total(fitness: Any) -> Any:
+    """Fitness [runs, size], from itself or from its terms [runs, size, terms]."""
+    return fitness.sum(axis=2) if fitness.ndim == 3 else fitness
+
+
+def report(
+    genomes: np.ndarray,
+    seeds: np.ndarray,
+    scores: Scores,
+    surviving: np.ndarray,
+    recommended: np.ndarray,
+) -> Report:
+    """Sums up genomes, scores and survivors' fitness that are shaped [generations, runs, size]."""
+    winners = (*np.indices(seeds.shape), scores.fitness.argmax(axis=2))
+    measures = {name: values[winners] for name, values in scores.measures.items()}
+    metrics = {
+        "best": surviving.max(axis=2),
+        "mean": mean_of_finite(surviving, otherwise=-np.inf),
+        "ticks": scores.ticks.sum(axis=2),
+    }
+    best = Candidates(genomes[winners], scores.fitness[winners], seeds, measures)
+    return Report(metrics, recommended, best)

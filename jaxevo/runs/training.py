@@ -1,0 +1,164 @@
+"""A training in memory: stage after stage, a learner advances and a judge crowns champions."""
+
+import contextlib
+import time
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxevo.config import Config
+from jaxevo.controllers.base import Controller
+from jaxevo.envs.base import Environment
+from jaxevo.errors import require
+from jaxevo.evolution.base import Algorithm
+from jaxevo.runs import lookahead
+from jaxevo.runs.champions import Judge
+from jaxevo.runs.checkpoint import Checkpoint, named_leaves, with_leaves
+from jaxevo.runs.learner import Candidates, Learner, OwnLearner
+from jaxevo.runs.search import Search
+from jaxevo.runs.task import Task
+
+Metrics = dict[str, np.ndarray]
+
+
+def make_learner(algorithm: Algorithm | OwnLearner, task: Task, config: Config) -> Learner:
+    """The algorithm's own learner, or the fastest search for it."""
+    if isinstance(algorithm, OwnLearner):
+        return algorithm.learner(task, config)
+    if lookahead.depth(algorithm, task, config) > 1:
+        return lookahead.LookAhead(algorithm, task, config)
+    return Search(algorithm, task, config)
+
+
+class Training:
+    """All that changes while an experiment runs. It writes no file.
+
+    Attributes:
+        generation: How many generations are done.
+        train_s: The time that they took, without compilation.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        env: Environment,
+        controller: Controller,
+        algorithm: Algorithm | OwnLearner,
+    ) -> None:
+        self.config, self._algorithm = config, algorithm
+        starts = [0, *(stage.generation for stage in config.stages)]
+        self._tasks = {start: Task.at(start, config, env, controller) for start in starts}
+        for task in self._tasks.values():
+            task.check_terms()
+        require(
+            not getattr(algorithm, "multi_objective", False)
+            or len({tuple(task.weights) for task in self._tasks.values()}) == 1,
+            "A multi-objective search needs the same fitness terms in every stage.",
+        )
+        self.generation, self.train_s, self._compile_s = 0, 0.0, 0.0
+        self._champions: Candidates | None = None
+        self._metrics: Metrics = {}
+        self._elapsed_s = np.zeros(config.generations, np.float32)
+        self._stage = contextlib.ExitStack()
+
+    def start(self, genomes: np.ndarray | None) -> None:
+        """Begins at generation 0, with random genomes unless some are given."""
+        began = time.perf_counter()
+        self._enter_stage(0)
+        self._state = self._learner.init(genomes)
+        self._compile_s += time.perf_counter() - began
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Goes on from a checkpoint."""
+        require(checkpoint.learner, "A published run cannot be resumed. Use start_from= instead.")
+        require(
+            checkpoint.generation <= self.config.generations,
+            f"The run has done {checkpoint.generation} generations; generations= counts them too.",
+        )
+        began = time.perf_counter()
+        self._enter_stage(checkpoint.generation - 1)
+        self._state = with_leaves(self._learner.init(None), checkpoint.learner)
+        self._champions = checkpoint.champions
+        self._record(checkpoint.metrics, checkpoint.elapsed_s)
+        self._compile_s = checkpoint.summary["compile_s"] + time.perf_counter() - began
+
+    def advance(self) -> None:
+        """Runs one or more generations."""
+        start = self.generation
+        if start > 0 and start in self._tasks:
+            began = time.perf_counter()
+            self._enter_stage(start)
+            self._state, self._champions = self._learner.forget(self._state), None
+            self._compile_s += time.perf_counter() - began
+
+        began = time.perf_counter()
+        stops = [self.config.generations, self._judge.next_stop(start, self._champions)]
+        stop = int(min(*stops, *(stage for stage in self._tasks if stage > start)))
+        self._state, report = self._learner.advance(self._state, start, stop)
+        require(
+            report.best or self.config.validation,
+            "This algorithm needs validation.episodes= to choose its champions.",
+        )
+        reigns = self._judge.crown(self._champions, report, start)
+        self._champions = reigns[-1]
+        metrics = report.metrics | {"champion": np.stack([reign.fitness for reign in reigns])}
+        for name in self._champions.measures:
+            metrics.setdefault(name, np.stack([reign.measures[name] for reign in reigns]))
+        spent_s = time.perf_counter() - began
+        self._record(metrics, self.train_s + np.linspace(0, spent_s, len(reigns) + 1)[1:])
+
+    def _enter_stage(self, generation: int) -> None:
+        self.close()
+        self._task = self._tasks[max(start for start in self._tasks if start <= generation)]
+        self._learner = make_learner(self._algorithm, self._task, self.config)
+        self._stage.callback(self._learner.close)
+        self._judge = Judge(self._task, self.config)
+        self._stage.callback(self._judge.close)
+
+    def _record(self, metrics: Metrics, elapsed_s: np.ndarray) -> None:
+        rows = slice(self.generation, self.generation + len(elapsed_s))
+        for name, values in metrics.items():
+            if name not in self._metrics:
+                shape = (self.config.generations, self.config.runs)
+                self._metrics[name] = np.zeros(shape, values.dtype)
+            self._metrics[name][rows] = values
+        self._elapsed_s[rows] = elapsed_s
+        self.generation, self.train_s = rows.stop, float(elapsed_s[-1])
+
+    def history(self, start: int = 0) -> tuple[Metrics, np.ndarray]:
+        """The metrics [generations, runs] and the elapsed time of generations from `start` on."""
+        rows = slice(start, self.generation)
+        return {name: x[rows] for name, x in self._metrics.items()}, self._elapsed_s[rows]
+
+    def checkpoint(self) -> Checkpoint:
+        """Everything that a resume, an evaluation or a report needs."""
+        assert self._champions is not None
+        metrics, elapsed_s = self.history()
+        population, fitness = self._learner.population(self._state)
+        return Checkpoint(
+            generation=self.generation,
+            champions=self._champions,
+            metrics=metrics,
+            elapsed_s=elapsed_s,
+            population=np.asarray(population),
+            population_fitness=np.asarray(fitness),
+            learner=named_leaves(self._state),
+            summary=self._summary(int(metrics["ticks"].sum())),
+        )
+
+    def _summary(self, ticks: int) -> dict[str, Any]:
+        return {
+            "engine": self._learner.engine,
+            "device": jax.local_devices()[0].device_kind,
+            "devices": jax.device_count(),
+            "generations": self.generation,
+            "train_s": round(self.train_s, 3),
+            "compile_s": round(self._compile_s, 3),
+            "ticks": ticks,
+            "fitness_weights": dict(self._task.weights),
+        }
+
+    def close(self) -> None:
+        """Ends the processes of the current stage."""
+        self._stage.close()

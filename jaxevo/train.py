@@ -1,0 +1,111 @@
+"""Trains an experiment, or resumes a run."""
+
+import dataclasses
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from jaxevo import cli
+from jaxevo.config import Config, experiments, read_experiment
+from jaxevo.errors import require, unknown
+from jaxevo.keys import Keys, parse_words, to_yaml, typed
+
+if TYPE_CHECKING:
+    from jaxevo.runs.run import Run
+
+USAGE = """\
+usage: python -m jaxevo.train experiment=NAME_OR_YAML [key=value ...]
+       python -m jaxevo.train resume=RUN [generations=N]
+       python -m jaxevo.train experiment=NAME_OR_YAML --help    (all its keys, with values)"""
+
+
+@dataclasses.dataclass
+class Options:
+    """How to train, as against what.
+
+    Attributes:
+        experiment: One of the names below, or a YAML file.
+        resume: A run folder to continue.
+        out: A new or empty folder for the run; by default a new one under runs/.
+        trust: Lets resume= import the classes that the run names.
+        tensorboard: Also logs the metrics for TensorBoard.
+        coordinator: HOST:PORT of process 0, for a run that spans processes.
+        processes, process: Their number and this one's, unless Slurm or MPI says.
+    """
+
+    experiment: str | None = None
+    resume: str | None = None
+    out: str | None = None
+    trust: bool = False
+    tensorboard: bool = False
+    coordinator: str | None = None
+    processes: int | None = None
+    process: int | None = None
+
+
+def _parse(words: Sequence[str]) -> tuple[Options, Keys]:
+    keys = parse_words(words, Options, Config)
+    own, others = ({field.name for field in dataclasses.fields(s)} for s in (Options, Config))
+    for name in keys.keys() - own - others:
+        raise unknown("key", name, own | others)
+    return typed(Options, {name: keys.pop(name) for name in own & keys.keys()}), keys
+
+
+def _help(experiment: str | None, keys: Keys) -> str:
+    if experiment is None:
+        listed = "\n".join(f"  {name:20}{about}" for name, about in experiments().items())
+        keys_text = f"{cli.key_help(Options)}\n{cli.key_help(Config)}"
+        return f"{USAGE}\n\nkeys:\n{keys_text}\n\nexperiments:\n{listed}"
+    from jaxevo.runs.launch import resolve
+
+    config, parts = resolve(read_experiment(experiment), keys, trust=True)
+    about = (f"{kind}.*\n{cli.key_help(type(part))}" for kind, part in parts.items())
+    return "\n".join([to_yaml(dataclasses.asdict(config)), *about])
+
+
+def _closing_words(run: "Run") -> str:
+    summary, fitness = run.summary, run.checkpoint.champions.fitness
+    return (
+        f"{cli.table(summary['runs'], run.task.weights)}\n"
+        f"Mean fitness {fitness.mean():,.1f}. {summary['ticks']:,} ticks in "
+        f"{summary['train_s']:.1f} s, after {summary['compile_s']:.1f} s of compilation "
+        f"({summary['engine']}, {summary['device']}).\n"
+        f"Next: python -m jaxevo.report run={shlex.quote(str(run.folder))}"
+    )
+
+
+@cli.command()
+def main(words: Sequence[str]) -> None:
+    """Parses, trains and prints the champions."""
+    options, keys = _parse([word for word in words if not cli.wants_help([word])])
+    if cli.wants_help(words):
+        print(_help(options.experiment, keys))
+        return
+    require(
+        (options.experiment is None) != (options.resume is None),
+        "Give either experiment=NAME or resume=RUN. --help lists the experiments.",
+    )
+    require(None in (options.resume, options.out), "A resumed run stays in its folder: drop out=.")
+    require(options.out != "", "out= is empty. Name a folder, or leave it out.")
+
+    from jaxevo.runs import cluster, launch, loop
+
+    cli.keep_compiled_code()
+    with cluster.joined(options.coordinator, options.processes, options.process):
+        try:
+            if options.resume is None:
+                keys["out"] = options.out
+                run = launch.evolve(options.experiment, tensorboard=options.tensorboard, **keys)
+            else:
+                keys["trust"] = options.trust
+                run = launch.resume(options.resume, tensorboard=options.tensorboard, **keys)
+        except loop.Stopped as stopped:
+            print(stopped, file=sys.stderr)
+            raise SystemExit(128 + stopped.signal_number) from None
+        if cluster.is_leader():
+            print(_closing_words(run))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
