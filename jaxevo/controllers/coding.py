@@ -14,11 +14,18 @@ def encode(spaces: Spaces, observation: jax.Array, *, centred: bool, clip: bool)
     return jnp.clip(inputs, floor, 1.0) if clip else inputs
 
 
+def output_names(spaces: Spaces) -> list[str]:
+    """What each output that `decode` takes stands for, such as `steer +` and `steer -`."""
+    return [
+        channel.name + sign
+        for channel in spaces.actions
+        for sign in ((" +", " -") if _is_signed(channel) and not spaces.discrete else ("",))
+    ]
+
+
 def output_count(spaces: Spaces) -> int:
     """How many outputs `decode` takes."""
-    if spaces.discrete:
-        return len(spaces.actions)
-    return sum(2 if _is_signed(channel) else 1 for channel in spaces.actions)
+    return len(output_names(spaces))
 
 
 def decode(spaces: Spaces, outputs: jax.Array) -> jax.Array:
