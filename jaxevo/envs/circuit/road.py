@@ -142,8 +142,12 @@ def _ground(
     banking = piece.banking + piece.twist * place.ahead_m
     z_m = piece.z_m + piece.grade * place.ahead_m
     z_m += banking * jnp.where(margin.banked > 0, place.left_m, on_road_m)
-    z_m += jnp.where(on_border, margin.kerb_slope * beyond_m, 0.0)
+    # Bumps are waves in both directions, but a kerb's are ribs that grow with its ramp.
+    on_kerb = on_border & (beyond_m > 0) & (margin.kerb_height_m > 0)
+    ramp = jnp.where(on_kerb, beyond_m / margin.border_width_m, 0.0)
+    z_m += ramp * margin.kerb_height_m
     lane = wave((place.left_m + course.half_width_m) * surface.bumps_per_m)
+    lane = jnp.where(on_kerb, ramp, lane)
     return Ground(
         z_m=z_m,
         bump_height_m=surface.bump_height_m * lane,

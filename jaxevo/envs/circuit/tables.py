@@ -63,7 +63,7 @@ class Margin(NamedTuple):
     """The ground on one side of a piece. The border's `Surface` follows, then the verge's."""
 
     border_width_m: Column
-    kerb_slope: Column
+    kerb_height_m: Column
     banked: Column
 
 
@@ -164,8 +164,7 @@ def _surface(paving: Surfaces) -> Surface:
 
 def _margin(side: Roadside) -> list[Column]:
     kerb_height_m = np.where(side.border_style == Style.KERB, side.border_height_m, 0.0)
-    kerb_slope = kerb_height_m / np.maximum(side.border_width_m, 0.01)
-    margin = Margin(side.border_width_m, kerb_slope, side.banked)
+    margin = Margin(side.border_width_m, kerb_height_m, side.banked)
     return [*margin, *_surface(side.border_surface), *_surface(side.verge_surface)]
 
 
