@@ -1,3 +1,17 @@
-import jax
+import os
+import tempfile
 
-jax.config.update("jax_numpy_rank_promotion", "raise")
+import pytest
+
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+
+
+def pytest_configure(config: pytest.Config):
+    """Gives the suite, its workers and their children one cache, apart from the user's."""
+    if "JAXEVO_CACHE" not in os.environ:
+        cache = tempfile.TemporaryDirectory(prefix="jaxevo-tests-")
+        config.add_cleanup(cache.cleanup)
+        os.environ["JAXEVO_CACHE"] = cache.name
+    from jaxevo import cli
+
+    cli.keep_compiled_code()

@@ -1,0 +1,36 @@
+"""Runs the commands in processes of their own."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+
+def start(*words, module="jaxevo.train", cwd=ROOT, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-m", module, *map(str, words)],
+        cwd=cwd,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def finish(process, status=0):
+    try:
+        output, _ = process.communicate(timeout=240)
+    finally:
+        process.kill()
+    assert process.returncode == status, output
+    return output
+
+
+def wait_for(condition, *processes):
+    while not condition():
+        for process in processes:
+            assert process.poll() is None, process.communicate()[0]
+        time.sleep(0.01)
