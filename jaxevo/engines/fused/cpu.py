@@ -1,0 +1,93 @@
+"""The kernel on a CPU: one item in each SIMD lane, one thread on each core."""
+
+import ctypes
+from concurrent.futures import wait
+
+import numpy as np
+from jax.experimental.buffer_callback import Buffer, ExecutionContext
+from llvmlite import binding
+
+from jaxevo.engines import sharding
+from jaxevo.engines.fused import llvm
+from jaxevo.engines.fused.code import Code
+from jaxevo.engines.fused.kernel import POINTERS, Program, write_kernel
+
+_PARAMETERS = ", ".join(
+    f"ptr %{name}" if name == "queue" else f"ptr noalias %{name}" for name in POINTERS
+)
+_ARGUMENTS = ", ".join(f"ptr %{name}" for name in POINTERS)
+
+_ENTRY = f"""
+define void @kernel({_PARAMETERS}) nounwind {{
+  call void @play({_ARGUMENTS})
+  ret void
+}}
+"""
+# Denormal numbers are slow on x86, so they count as zero while the kernel runs, as in XLA.
+_X86_ENTRY = f"""
+declare void @llvm.x86.sse.stmxcsr(ptr)
+declare void @llvm.x86.sse.ldmxcsr(ptr)
+define void @kernel({_PARAMETERS}) nounwind {{
+  %usual = alloca i32
+  %flushing = alloca i32
+  store i32 u0x9FC0, ptr %flushing
+  call void @llvm.x86.sse.stmxcsr(ptr %usual)
+  call void @llvm.x86.sse.ldmxcsr(ptr %flushing)
+  call void @play({_ARGUMENTS})
+  call void @llvm.x86.sse.ldmxcsr(ptr %usual)
+  ret void
+}}
+"""
+
+
+def host() -> llvm.Chip:
+    """This machine's processor."""
+    features = binding.get_host_cpu_features().flatten()
+    return llvm.Chip(binding.get_process_triple(), binding.get_host_cpu_name(), features)
+
+
+def vector_lanes(chip: llvm.Chip) -> int:
+    """A register's worth of floats with AVX-512 or AVX2, and two with NEON or SSE."""
+    return 16 if "+avx512f" in chip.features.split(",") else 8
+
+
+def module_text(program: Program, chip: llvm.Chip, lanes: int) -> str:
+    """The LLVM module whose function `kernel` is one thread's work."""
+    code = Code(lanes)
+    write_kernel(code, program, code.any)
+    play = f"define internal void @play({_PARAMETERS}) noinline nounwind"
+    entry = _X86_ENTRY if chip.triple.startswith("x86") else _ENTRY
+    return "\n".join([play + " {", code.body(), "ret void }", entry, *code.declarations])
+
+
+class CpuKernel:
+    """Machine code in this process."""
+
+    def __init__(self, text: str, chip: llvm.Chip, lanes: int) -> None:
+        self._lanes = lanes
+        empty = binding.parse_assembly("")
+        empty.triple = chip.triple
+        self._library = binding.create_mcjit_compiler(empty, chip.machine())
+        self._library.add_object_file(binding.ObjectFileRef.from_data(llvm.build(text, chip)))
+        self._library.finalize_object()
+        signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(POINTERS))
+        self._function = signature(self._library.get_function_address("kernel"))
+
+    def run(self, *buffers: np.ndarray) -> None:
+        """Works through the queue on all cores, while this thread stays free for signals."""
+        queue = buffers[-1]
+        threads = min(sharding.cores(), -(-int(queue[1]) // self._lanes))
+        jobs = [sharding.workers().submit(self._work, buffers) for _ in range(threads)]
+        try:
+            wait(jobs)
+        finally:
+            queue[1] = 0  # after Ctrl-C, lanes finish their items and take no more
+
+    def launch(
+        self, context: ExecutionContext, outputs: tuple[Buffer, Buffer], *inputs: Buffer
+    ) -> None:
+        """Runs inside a computation of XLA's, on its buffers."""
+        self.run(*map(np.asarray, (*inputs[:2], *outputs)))
+
+    def _work(self, buffers: tuple[np.ndarray, ...]) -> None:
+        self._function(*(buffer.ctypes.data for buffer in buffers))

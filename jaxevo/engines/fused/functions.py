@@ -1,0 +1,215 @@
+"""Elementary functions in plain arithmetic, to float32 accuracy, for every target.
+
+LLVM would call libm once for each lane, and CUDA has no libm. Each function reduces its argument
+to a short interval and evaluates a polynomial there. All take and return float32 scalars.
+"""
+
+import math
+from collections.abc import Callable
+from statistics import NormalDist
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+_SIGN_BIT = np.int32(-(2**31))
+_ROUNDER = 1.5 * 2**23  # adding it rounds to a whole number, which lands in the low bits
+
+
+def _polynomial(
+    x: Array, function: Callable[[float], float], low: float, high: float, degree: int
+) -> Array:
+    """The Chebyshev interpolant of a function on an interval, evaluated by Horner's rule."""
+    series = np.polynomial.Chebyshev.interpolate(np.vectorize(function), degree, (low, high))
+    *lower, highest = map(float, series.convert(kind=np.polynomial.Polynomial).coef)
+    total = jnp.float32(highest)
+    for coefficient in reversed(lower):
+        total = total * x + coefficient
+    return total
+
+
+def _bits(x: Array) -> Array:
+    return lax.bitcast_convert_type(x, jnp.int32)
+
+
+def _float(bits: Array) -> Array:
+    return lax.bitcast_convert_type(bits, jnp.float32)
+
+
+def _flip_sign(x: Array, bits: Array) -> Array:
+    """x, negated if the top one of the bits is set."""
+    return _float(_bits(x) ^ (bits & _SIGN_BIT))
+
+
+def _reduce(x: Array, period: float, parts: int) -> tuple[Array, Array]:
+    """k and r with x = k period + r. The period is split to keep its digits (Cody and Waite)."""
+    rounded = x * (1 / period) + _ROUNDER
+    for _ in range(parts):
+        part = float(np.float32(period))
+        x, period = x - (rounded - _ROUNDER) * part, period - part
+    return _bits(rounded) - np.float32(_ROUNDER).view(np.int32), x
+
+
+def _sine(x: Array, quarter_turns: int) -> Array:
+    """sin(x + quarter_turns pi / 2). The sine and cosine of one angle share most of this."""
+    quadrant, r = _reduce(x, math.pi / 2, parts=3)
+    r = lax.clamp(-1.0, r, 1.0)  # so that angles too large to reduce still give a number in range
+    z = r * r
+    odd = _polynomial(z, lambda z: (math.sin(z**0.5) / z**0.5 - 1) / z, 0, 0.65, 2)
+    even = _polynomial(z, lambda z: (math.cos(z**0.5) - 1) / z, 0, 0.65, 3)
+    swapped = (quadrant & 1) != quarter_turns
+    value = lax.select(swapped, 1 + z * even, r + r * z * odd)
+    return _flip_sign(value, (quadrant + quarter_turns) << 30)
+
+
+def _exp_parts(x: Array) -> tuple[Array, Array]:
+    """k and q with exp(x) = 2^k (1 + q)."""
+    k, r = _reduce(x, math.log(2), parts=2)
+    return k, r + r * r * _polynomial(r, lambda r: (math.expm1(r) - r) / r**2, -0.35, 0.36, 4)
+
+
+def _two_to(k: Array) -> Array:
+    return _float((k + 127) << 23)
+
+
+def _exp(x: Array) -> Array:
+    k, q = _exp_parts(lax.clamp(-104.0, x, 89.0))
+    half = _two_to(k >> 1)  # 2^k itself may be out of range where the result is not
+    return (half + half * q) * _two_to(k - (k >> 1))
+
+
+def _moderate_expm1(x: Array) -> Array:
+    k, q = _exp_parts(x)
+    return _two_to(k) * q + (_two_to(k) - 1)
+
+
+def _expm1(x: Array) -> Array:
+    return lax.select(abs(x) < 20, _moderate_expm1(x), _exp(x) - 1)
+
+
+def _tanh(x: Array) -> Array:
+    grown = _moderate_expm1(2 * lax.min(abs(x), 10.0))
+    return _flip_sign(grown / (grown + 2), _bits(x))
+
+
+def _log(x: Array) -> Array:
+    exponent = (_bits(x) - np.float32(0.5**0.5).view(np.int32)) >> 23
+    mantissa = _float(_bits(x) - (exponent << 23))
+    s = (mantissa - 1) / (mantissa + 1)
+    series = _polynomial(s * s, lambda z: 2 * (math.atanh(z**0.5) / z**0.5 - 1) / z, 0, 0.03, 2)
+    value = exponent.astype(jnp.float32) * math.log(2) + s * (2 + s * s * series)
+    return jnp.where(x > 0, jnp.where(x < np.inf, value, x), jnp.where(x == 0, -np.inf, np.nan))
+
+
+def _log1p(x: Array) -> Array:
+    """Goldberg's correction for the rounding of 1 + x."""
+    kept = (1 + x) - 1
+    return lax.select((kept == 0) | (x == np.inf), x, _log(1 + x) * (x / kept))
+
+
+def _first_octant(ratio: Array) -> Array:
+    z = ratio * ratio
+    series = _polynomial(z, lambda z: (math.atan(z**0.5) / z**0.5 - 1) / z, 0, 1, 7)
+    return ratio + ratio * z * series
+
+
+def _atan(x: Array) -> Array:
+    steep = abs(x) > 1
+    angle = _first_octant(lax.select(steep, 1 / abs(x), abs(x)))
+    return _flip_sign(lax.select(steep, math.pi / 2 - angle, angle), _bits(x))
+
+
+def _atan2(y: Array, x: Array) -> Array:
+    steep = abs(y) > abs(x)
+    small, large = lax.select(steep, abs(x), abs(y)), lax.select(steep, abs(y), abs(x))
+    angle = _first_octant(lax.select(small == large, jnp.float32(large > 0), small / large))
+    angle = lax.select(steep, math.pi / 2 - angle, angle)
+    return _flip_sign(lax.select(_bits(x) < 0, math.pi - angle, angle), _bits(y))
+
+
+def _other_leg(x: Array) -> Array:
+    return lax.sqrt((1 - x) * (1 + x))
+
+
+def _pow(x: Array, y: Array) -> Array:
+    y = y.astype(jnp.float32)
+    size = jnp.where((y == 0) | (x == 1) | ((x == -1) & jnp.isinf(y)), 1, _exp(y * _log(abs(x))))
+    whole = lax.floor(y) == y
+    signed = lax.select(whole & (lax.floor(y / 2) != y / 2), _flip_sign(size, _bits(x)), size)
+    return jnp.where((x < 0) & (x > -np.inf) & ~whole, np.nan, signed)
+
+
+def _half_exp(x: Array) -> Array:
+    root = _exp(abs(x) / 2)  # exp(x) overflows before its half does
+    return root / 2 * root
+
+
+def _sinh(x: Array) -> Array:
+    grown = _moderate_expm1(abs(x))
+    size = lax.select(abs(x) < 20, (grown + grown / (grown + 1)) / 2, _half_exp(x))
+    return _flip_sign(size, _bits(x))
+
+
+def _erf_inv(x: Array) -> Array:
+    """Two polynomials in w = -log(1 - x^2), after Giles, "Approximating the erfinv function"."""
+
+    def ratio(w: float) -> float:
+        x = math.sqrt(-math.expm1(-w))
+        return NormalDist().inv_cdf((1 + x) / 2) / math.sqrt(2) / x
+
+    w = -_log((1 - x) * (1 + x))
+    centre = _polynomial(w - 2.5, lambda t: ratio(t + 2.5), -2.5, 2.5, 9)
+    tails = _polynomial(lax.sqrt(w) - 3, lambda t: ratio((t + 3) ** 2), -0.77, 1.1, 9)
+    return x * jnp.where(abs(x) == 1, np.inf, lax.select(w < 5, centre, tails))
+
+
+def _rank(x: Array) -> Array:
+    """An integer that orders as x does in IEEE 754's total order. An integer is its own rank."""
+    return _bits(x) ^ ((_bits(x) >> 31) & ~_SIGN_BIT) if x.dtype == np.float32 else x
+
+
+def round_away_from_zero(x: Array) -> Array:
+    """The nearest whole number, with halves rounded outwards."""
+    whole = lax.floor(abs(x))
+    return _flip_sign(whole + (abs(x) - whole >= 0.5), _bits(x))
+
+
+def remainder(x: Array, y: Array) -> Array:
+    """C's fmod. It is exact for quotients below 2^23, and otherwise merely in range."""
+    rest = abs(x) - lax.floor(abs(x) / abs(y)) * abs(y)
+    rest = lax.clamp(0.0, lax.select(rest < 0, rest + abs(y), rest), abs(y))
+    return lax.select(abs(x) < abs(y), x, _flip_sign(rest, _bits(x)))
+
+
+def integer_remainder(x: Array, y: Array) -> Array:
+    """What is left by a division that rounds towards 0."""
+    return x - lax.div(x, y) * y
+
+
+PRIMITIVES: dict[str, Callable[..., jax.Array]] = {
+    "acos": lambda x: _atan2(_other_leg(x), x),
+    "asin": lambda x: _atan2(x, _other_leg(x)),
+    "atan": _atan,
+    "atan2": _atan2,
+    "atanh": lambda x: _flip_sign(_log1p(2 * abs(x) / (1 - abs(x))) / 2, _bits(x)),
+    "cos": lambda x: _sine(x, 1),
+    "cosh": lambda x: _half_exp(x) + 0.25 / _half_exp(x),
+    "erf_inv": _erf_inv,
+    "exp": _exp,
+    "exp2": lambda x: _exp(x * math.log(2)),
+    "expm1": _expm1,
+    "le_to": lambda x, y: _rank(x) <= _rank(y),
+    "log": _log,
+    "log1p": _log1p,
+    "log2": lambda x: _log(x) / math.log(2),
+    "logistic": lambda x: 1 / (1 + _exp(-x)),
+    "lt_to": lambda x, y: _rank(x) < _rank(y),
+    "one_minus_square": lambda x: (1 - x) * (1 + x),
+    "pow": _pow,
+    "rsqrt": lambda x: 1 / lax.sqrt(x),
+    "sin": lambda x: _sine(x, 0),
+    "sinh": _sinh,
+    "tan": lambda x: _sine(x, 0) / _sine(x, 1),
+    "tanh": _tanh,
+}

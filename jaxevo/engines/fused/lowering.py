@@ -1,0 +1,61 @@
+"""Walks a jaxpr and hands each equation to the rule for its primitive."""
+
+from collections.abc import Callable, Sequence
+
+from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
+
+from jaxevo.engines.fused import arrays
+from jaxevo.engines.fused.arrays import Array
+from jaxevo.engines.fused.code import Code, Unsupported
+
+Rule = Callable[..., Array | Sequence[Array]]
+"""Takes the code, the equation and its operands, and returns its result or results."""
+
+RULES: dict[str, Rule] = {}
+"""The table of primitives, filled by the modules of `rules`."""
+
+
+def rule(*primitives: str) -> Callable[[Rule], Rule]:
+    """Enters a function in the table."""
+
+    def enter(function: Rule) -> Rule:
+        RULES.update(dict.fromkeys(primitives, function))
+        return function
+
+    return enter
+
+
+def variables(atoms: Sequence[Var | Literal]) -> list[Var]:
+    """The operands that are not literals."""
+    return [atom for atom in atoms if isinstance(atom, Var)]
+
+
+def _live_equations(closed: ClosedJaxpr) -> list[JaxprEqn]:
+    needed, live = set(variables(closed.jaxpr.outvars)), []
+    for equation in reversed(closed.jaxpr.eqns):
+        if equation.effects or not needed.isdisjoint(equation.outvars):
+            needed.update(variables(equation.invars))
+            live.append(equation)
+    return live[::-1]
+
+
+def lower(code: Code, closed: ClosedJaxpr, *operands: Array) -> list[Array]:
+    """Writes the code of a jaxpr, and returns its results."""
+    jaxpr = closed.jaxpr
+    bound: dict[Var, Array] = dict(zip(jaxpr.invars, operands, strict=True))
+    for variable, numbers in zip(jaxpr.constvars, closed.consts, strict=True):
+        bound[variable] = arrays.known(numbers, variable.aval.dtype)
+
+    def read(atom: Var | Literal) -> Array:
+        return bound[atom] if isinstance(atom, Var) else arrays.known(atom.val, atom.aval.dtype)
+
+    for equation in _live_equations(closed):
+        primitive = equation.primitive
+        if primitive.name not in RULES:
+            raise Unsupported(f"uses the primitive {primitive.name!r}")
+        for variable in equation.outvars:
+            arrays.element_type(variable.aval.dtype)
+        result = RULES[primitive.name](code, equation, *map(read, equation.invars))
+        results = result if primitive.multiple_results else [result]
+        bound.update(zip(equation.outvars, results, strict=True))  # type: ignore[arg-type]
+    return [read(atom) for atom in jaxpr.outvars]
