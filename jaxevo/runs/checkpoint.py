@@ -1,5 +1,6 @@
 """Checkpoints: all of a run's state as plain arrays, which open anywhere without a template."""
 
+import json
 import logging
 import shutil
 import zlib
@@ -16,6 +17,7 @@ from jaxevo.runs.learner import Candidates
 
 FORMAT = 1
 KEEP = 3
+_SEAL = "seal.json"
 
 log = logging.getLogger("jaxevo")
 
@@ -67,8 +69,27 @@ def _checkpointer() -> Any:
     return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 
-def _checksum(array: np.ndarray) -> int:
-    return zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(2**24):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def _seal(path: Path) -> None:
+    """Records each file's checksum: orbax itself would read some damage as numbers."""
+    files = sorted(file for file in path.rglob("*") if file.is_file())
+    checksums = {file.relative_to(path).as_posix(): _checksum(file) for file in files}
+    (path / _SEAL).write_text(json.dumps({"format": FORMAT, "crc32": checksums}))
+
+
+def _check_seal(path: Path) -> None:
+    seal = json.loads((path / _SEAL).read_bytes())
+    require_known_format(seal["format"], path)
+    for name, checksum in seal["crc32"].items():
+        if _checksum(path / name) != checksum:
+            raise ValueError(f"{name} fails its checksum")
 
 
 def generations(folder: Path) -> list[int]:
@@ -93,13 +114,13 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
             "population_fitness": checkpoint.population_fitness,
         },
     }
-    # Orbax holds no empty array and checks no sum, so an index describes each array.
+    # Orbax keeps neither empty arrays nor the order of names, so an index describes each array.
     index = {
-        group: [[name, x.shape, str(x.dtype), _checksum(x)] for name, x in arrays.items()]
+        group: [[name, x.shape, str(x.dtype)] for name, x in arrays.items()]
         for group, arrays in groups.items()
     }
     tree = {group: {n: x for n, x in arrays.items() if x.size} for group, arrays in groups.items()}
-    metadata = {"format": FORMAT, "summary": checkpoint.summary, "index": index}
+    metadata = {"summary": checkpoint.summary, "index": index}
 
     checkpoints = folder.absolute() / "checkpoints"
     partial, target = checkpoints / "partial", checkpoints / str(checkpoint.generation)
@@ -107,6 +128,7 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
     try:
         partial.mkdir(parents=True)
         _checkpointer().save(partial / "new", ocp.args.PyTreeSave(tree), custom_metadata=metadata)
+        _seal(partial / "new")
         if target.exists():  # a damaged one, which the run has now caught up with
             target.rename(partial / "old")
         (partial / "new").rename(target)
@@ -122,15 +144,12 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
 def _read(path: Path) -> Checkpoint:
     checkpointer = _checkpointer()
     metadata = checkpointer.metadata(path).custom_metadata
-    require_known_format(metadata["format"], path)
     tree = checkpointer.restore(path)
     groups: dict[str, dict[str, Any]] = {group: {} for group in metadata["index"]}
     for group, entries in metadata["index"].items():
-        for name, shape, dtype, checksum in entries:
-            array = np.asarray(tree[group][name] if all(shape) else [], dtype).reshape(shape)
-            if _checksum(array) != checksum:
-                raise ValueError(f"{group}.{name} fails its checksum")
-            groups[group][name] = array
+        for name, shape, dtype in entries:
+            values = tree[group][name] if all(shape) else []
+            groups[group][name] = np.asarray(values, dtype).reshape(shape)
     return Checkpoint(
         generation=len(groups["run"]["elapsed_s"]),
         champions=Candidates(**groups["champions"], measures=groups["measures"]),
@@ -146,9 +165,11 @@ def newest(folder: Path) -> Checkpoint | None:
     for generation in generations(folder):
         path = folder.absolute() / "checkpoints" / str(generation)
         try:
-            return _read(path)
-        except (InputError, MemoryError):
+            _check_seal(path)
+        except InputError:
             raise
-        except Exception as error:  # damage surfaces as many kinds of error
-            log.warning("Passing over the damaged checkpoint %s: %.120s", path, repr(error))
+        except (OSError, ValueError, KeyError) as error:
+            log.warning("Passing over the damaged checkpoint %s: %s", path, error)
+        else:
+            return _read(path)
     return None

@@ -126,7 +126,7 @@ def test_loading_imports_nothing_that_the_run_names(whole):
     assert given.champion(1).weights["gain"] == whole.checkpoint.champions.genome[1, 1]
 
 
-@pytest.mark.parametrize("file", ["config.yaml", "checkpoints/30/_CHECKPOINT_METADATA"])
+@pytest.mark.parametrize("file", ["config.yaml", "checkpoints/30/seal.json"])
 def test_a_newer_format_is_refused(copy, file):
     text = (copy / file).read_text()
     (copy / file).write_text(text.replace('format": 1', 'format": 99').replace("t: 1\n", "t: 99\n"))
