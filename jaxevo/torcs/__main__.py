@@ -22,6 +22,7 @@ class Drive:
         port: Its UDP port (3001).
         ticks: Leaves a race after this many ticks, at most 100,000 (the run's env.ticks).
         timeout_s: Gives up on a server that is silent for this long (10).
+        trust: Allows importing the classes that the run names (false).
     """
 
     run: str
@@ -29,6 +30,7 @@ class Drive:
     port: int = 3001
     ticks: int | None = None
     timeout_s: float = 10.0
+    trust: bool = False
 
     def __call__(self) -> None:
         require(1 <= self.port <= 65535, "port must be from 1 to 65535.")
@@ -36,7 +38,8 @@ class Drive:
         from jaxevo.torcs.drivers import drive, load_driver
 
         cli.keep_compiled_code()
-        races = drive(load_driver(self.run), self.host, self.port, self.ticks, self.timeout_s)
+        driver = load_driver(self.run, trust=self.trust)
+        races = drive(driver, self.host, self.port, self.ticks, self.timeout_s)
         for number, result in enumerate(races, start=1):
             print(_table("race", [result], first=number), flush=True)
 
@@ -81,6 +84,7 @@ class Race:
         stock_setup: Gives the robots the stock setup and the full tank of our cars (false).
         window: Shows the race, in real time (false). A human needs it, and uses the arrow keys.
         json: Also writes the results to this file.
+        trust: Allows importing the classes that the runs name (false).
     """
 
     drivers: str | tuple[str, ...]
@@ -90,6 +94,7 @@ class Race:
     stock_setup: bool = False
     window: bool = False
     json: str | None = None
+    trust: bool = False
 
     def __call__(self) -> None:
         file = self.json and cli.output_file("json", self.json)
@@ -104,6 +109,7 @@ class Race:
             ticks=self.ticks,
             stock_setup=self.stock_setup,
             window=self.window,
+            trust=self.trust,
         )
         print(_table("place", results))
         if file:

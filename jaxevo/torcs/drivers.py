@@ -41,14 +41,17 @@ class Result(NamedTuple):
     fitness: float | None  # Yee and Teo's, which only a race that used up its ticks has
 
 
-def load_driver(name: str) -> Driver:
-    """`sample` for SCR's sample driver, `RUN` for a run's best champion, `RUN#3` for run 3's."""
+def load_driver(name: str, *, trust: bool = False) -> Driver:
+    """`sample` for SCR's sample driver, `RUN` for a run's best champion, `RUN#3` for run 3's.
+
+    `trust` allows importing the classes that a run names.
+    """
     if name == SAMPLE:
         circuit = Circuit(rays_deg=(-5.0, 0.0, 5.0), gearbox="selector")
         return Driver(name, Agent(Policy(SampleDriver(), circuit.spaces), ()), circuit)
     source, _, number = name.rpartition("#")
     numbered = bool(source) and number.isdecimal()
-    run = load(source if numbered else name)
+    run = load(source if numbered else name, trust=trust)
     if not isinstance(run.env, Circuit):
         raise InputError(f"{name} was not trained on a circuit, so it cannot drive in TORCS.")
     return Driver(name, run.champion(int(number) if numbered else None), run.env)

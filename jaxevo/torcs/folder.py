@@ -26,13 +26,10 @@ def fill_folder(folder: Path, grid: Grid) -> Path:
     for name in ("cars", "categories", "data", "menu", "wheels"):
         _link(folder / name, data / name)
     _link(folder / "modules", install.require_binary().with_name("modules"))
-    for name in ("raceengine.xml", "screen.xml", "graph.xml"):  # copies: TORCS writes to them
+    for name in ("raceengine.xml", "screen.xml"):  # copies, since TORCS may write to them
         _write(folder / "config" / name, (data / "config" / name).read_bytes())
-    silence = {"Sound Settings": {"state": "disabled"}, "Menu Music": {"enable": "disabled"}}
-    _write_settings(folder / "config" / "sound.xml", silence)
     if grid.window:
-        _link(folder / "autostart.so", build.autostart_library())
-
+        _prepare_window(folder, HUMAN if HUMAN in grid.entrants else grid.entrants[0])
     for module in {car.module for car in grid.entrants}:
         _add_module(folder / "drivers" / module, grid)
     race_file = folder / "config" / "raceman" / f"{_RACE}.xml"
@@ -43,6 +40,14 @@ def fill_folder(folder: Path, grid: Grid) -> Path:
 def built_in_library(module: str) -> Path:
     """The code of one of TORCS's own drivers."""
     return install.require_binary().parent / "drivers" / module / f"{module}.so"
+
+
+def _prepare_window(folder: Path, followed: Entrant) -> None:
+    _link(folder / "autostart.so", build.autostart_library())
+    silence = {"Sound Settings": {"state": "disabled"}, "Menu Music": {"enable": "disabled"}}
+    _write_settings(folder / "config" / "sound.xml", silence)
+    chase = {"current driver": _shown_name(followed), "camera head list": 0, "camera": 0}
+    _write_settings(folder / "config" / "graph.xml", {"Display Mode": {"0": chase}})
 
 
 def _add_track(folder: Path, grid: Grid) -> Settings:
@@ -71,14 +76,16 @@ def _add_module(home: Path, grid: Grid) -> None:
 
 
 def _driver(car: Entrant) -> Settings:
-    # TORCS uses the name as a path within its settings, and draws only ASCII.
-    name = re.sub(r"[^\w.:#-]", " ", car.name, flags=re.ASCII)[-_NAME_LETTERS:]
     kind = "human" if car == HUMAN else "robot"
-    return {"name": name, "type": kind, "car name": _CAR, "skill level": "semi-pro"}
+    return {"name": _shown_name(car), "type": kind, "car name": _CAR, "skill level": "semi-pro"}
+
+
+def _shown_name(car: Entrant) -> str:
+    """TORCS uses a name as a path within its settings, and draws only ASCII."""
+    return re.sub(r"[^\w.#-]", " ", car.name, flags=re.ASCII)[-_NAME_LETTERS:]
 
 
 def _race_settings(grid: Grid, track: Settings) -> Settings:
-    followed = HUMAN if HUMAN in grid.entrants else grid.entrants[0]
     return {
         "Header": {"name": _RACE, "description": _RACE},
         "Tracks": {"1": track},
@@ -96,12 +103,8 @@ def _race_settings(grid: Grid, track: Settings) -> Settings:
             },
         },
         "Drivers": {
-            "focused module": followed.module,
-            "focused idx": followed.index,
-            **{
-                str(place): {"module": car.module, "idx": car.index}
-                for place, car in enumerate(grid.entrants, start=1)
-            },
+            str(place): {"module": car.module, "idx": car.index}
+            for place, car in enumerate(grid.entrants, start=1)
         },
     }
 

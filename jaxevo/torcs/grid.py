@@ -26,13 +26,15 @@ HUMAN = Entrant("human", "human", 1)
 
 
 def built_in_robots() -> dict[str, Entrant]:
-    """TORCS's own robots, by names such as `berniw:3`."""
-    robots = {}
+    """TORCS's own robots, by names such as `berniw:3`, but for those whose car is not installed."""
+    data, robots = install.require_data(), {}
     for library in sorted(install.require_binary().parent.glob("drivers/*/*.so")):
         module = library.stem
-        listing = install.require_data() / "drivers" / module / f"{module}.xml"
-        if module != HUMAN.module and listing.is_file():
-            for index in read_params(listing).at("Robots", "index").sections:
+        listing = data / "drivers" / module / f"{module}.xml"
+        if module == HUMAN.module or not listing.is_file():
+            continue
+        for index, robot in read_params(listing).at("Robots", "index").sections.items():
+            if (data / "cars" / robot.strings["car name"]).is_dir():
                 robots[f"{module}:{index}"] = Entrant(f"{module}:{index}", module, int(index))
     return robots
 

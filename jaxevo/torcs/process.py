@@ -96,10 +96,15 @@ class Torcs:
         if self._process.poll() is not None:
             raise self._failure()
 
-    def wait(self) -> int:
-        """Waits for TORCS to end its race (0) or, with a window, to give `RESTART_WANTED`."""
-        if self._process.wait() not in (0, RESTART_WANTED):
-            raise self._failure()
+    def wait(self, timeout_s: float | None = None) -> int | None:
+        """Waits for TORCS to exit, and raises if it failed.
+
+        Returns:
+            0, `RESTART_WANTED` (only with a window), or None if it still runs.
+        """
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            if self._process.wait(timeout_s) not in (0, RESTART_WANTED):
+                raise self._failure()
         return self._process.returncode
 
     def close(self) -> None:

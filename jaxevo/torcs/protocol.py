@@ -30,6 +30,7 @@ STATE = np.dtype(
 )
 """One tick's state as a record: `state["speedX"]`. A server that sends no pose leaves it NaN."""
 
+_BEYOND_REASON = 1e30
 _GROUP = re.compile(rb"\((\w+) ([^()]*)\)")
 
 
@@ -88,7 +89,7 @@ def parse(datagram: bytes) -> np.ndarray | Signal:
         pose = [float(groups.get(name, math.nan)) for name in _POSE]
     except ValueError as error:
         raise _garbled(datagram, str(error)) from None
-    if not math.hypot(*numbers) < 1e30:
+    if not math.hypot(*numbers) < _BEYOND_REASON or any(abs(x) > _BEYOND_REASON for x in pose):
         raise _garbled(datagram, "a value is NaN or beyond all bounds")
     return np.array(numbers + pose, np.float32).view(STATE).reshape(())
 

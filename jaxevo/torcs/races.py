@@ -25,6 +25,7 @@ def race(
     ticks: int = MAX_TICKS,
     stock_setup: bool = False,
     window: bool = False,
+    trust: bool = False,
 ) -> list[Result]:
     """Runs one race, and gives the results from the winner down.
 
@@ -36,9 +37,10 @@ def race(
         ticks: Ends it sooner.
         stock_setup: Gives TORCS's robots the stock setup and the full tank that our cars have.
         window: Shows the race, in real time.
+        trust: Allows importing the classes that the runs name.
     """
     require(1 <= len(drivers) <= MAX_CARS, f"A race takes 1 to {MAX_CARS} cars.")
-    entrants, ours = _line_up(drivers)
+    entrants, ours = _line_up(drivers, trust)
     require(track or ours, "Name the track of this race.")
     track = track or next(iter(ours.values())).circuit.track_of(0)
     grid = Grid(track, tuple(entrants), laps, stock_setup, window)
@@ -53,7 +55,9 @@ def time_trial(driver: str | Driver, track: str, *, stock_setup: bool = False) -
     return race([driver], track, laps=10, ticks=10_000, stock_setup=stock_setup)[0]
 
 
-def _line_up(drivers: Sequence[str | Driver]) -> tuple[list[Entrant], dict[Entrant, Driver]]:
+def _line_up(
+    drivers: Sequence[str | Driver], trust: bool
+) -> tuple[list[Entrant], dict[Entrant, Driver]]:
     modules = {car.module for car in built_in_robots().values()}
     entrants: list[Entrant] = []
     ours: dict[Entrant, Driver] = {}
@@ -63,7 +67,7 @@ def _line_up(drivers: Sequence[str | Driver]) -> tuple[list[Entrant], dict[Entra
         elif isinstance(driver, str) and driver.partition(":")[0] in modules:
             entrants.append(built_in_robot(driver))
         else:
-            driver = load_driver(driver) if isinstance(driver, str) else driver
+            driver = load_driver(driver, trust=trust) if isinstance(driver, str) else driver
             entrants.append(Entrant(driver.name, index=len(ours)))
             ours[entrants[-1]] = driver
     return entrants, ours
@@ -78,8 +82,7 @@ def _run(torcs: Torcs, seats: dict[Client, Seat]) -> list[Result]:
     with selectors.DefaultSelector() as selector:
         for client in seats:
             selector.register(client, selectors.EVENT_READ, client)
-        while len(finishers) < len(seats):
-            client = _next_to_speak(torcs, selector)
+        while len(finishers) < len(seats) and (client := _next_to_speak(torcs, selector)):
             seat, message = seats[client], client.receive()
             if message is Signal.IDENTIFIED:
                 continue
@@ -97,10 +100,12 @@ def _run(torcs: Torcs, seats: dict[Client, Seat]) -> list[Result]:
     ]
 
 
-def _next_to_speak(torcs: Torcs, selector: selectors.BaseSelector) -> Client:
+def _next_to_speak(torcs: Torcs, selector: selectors.BaseSelector) -> Client | None:
+    """The next client with a message, or none if someone has closed the window."""
     deadline = time.monotonic() + _SILENCE_S
     while torcs.grid.window or time.monotonic() < deadline:
         for key, _ in selector.select(_PATIENCE_S):
             return key.data
-        torcs.check()
+        if torcs.wait(0) is not None:
+            return None
     raise SimulatorError(f"TORCS has been silent for {_SILENCE_S:g} s.")

@@ -1,0 +1,71 @@
+import subprocess
+
+import pytest
+
+from jaxevo.errors import InputError
+from jaxevo.torcs.drivers import load_driver
+from jaxevo.torcs.races import race, time_trial
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return load_driver("sample")
+
+
+@pytest.fixture
+def display(monkeypatch):
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "640x480x24", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as xvfb:
+        monkeypatch.setenv("DISPLAY", f":{xvfb.stdout.readline().strip()}")
+        yield
+        xvfb.terminate()
+
+
+# Measured under the championship's own server.
+@pytest.mark.parametrize(
+    ("stock_setup", "first_s", "best_s", "fitness"),
+    [(False, 35.17, 28.74, 45973), (True, 35.57, 29.07, 45609)],
+)
+def test_a_robot_drives_as_it_does_unwatched(stock_setup, first_s, best_s, fitness):
+    result = time_trial("berniw:3", "a-speedway", stock_setup=stock_setup)
+    assert (result.laps_s[0], result.best_lap_s) == pytest.approx((first_s, best_s), abs=0.006)
+    assert result.fitness == pytest.approx(fitness, abs=5)
+
+
+def test_results_are_in_the_order_of_finishing(sample):
+    results = race([sample._replace(name="<b>ä/&</b>"), "bt:2"], "a-speedway", laps=1)
+    assert [result.driver for result in results] == ["bt:2", "<b>ä/&</b>"]
+    assert [result.laps_s for result in results] == [
+        (pytest.approx(40, abs=2),),
+        (pytest.approx(64.34, abs=1),),
+    ]
+
+
+def test_a_race_that_is_cut_short_ranks_by_place_on_the_road(sample):
+    results = race(["bt:2", sample, "berniw:3"], "a-speedway", ticks=100)
+    assert [result.driver for result in results] == ["bt:2", "sample", "berniw:3"]
+    assert {result.ticks for result in results} == {100}
+
+
+def test_a_window_shows_the_same_race_with_a_human_in_it(sample, display):
+    shown, human = race([sample, "human"], "a-speedway", ticks=130, window=True)
+    (unseen,) = race([sample], "a-speedway", ticks=130)
+    assert shown.distance_m == pytest.approx(unseen.distance_m, abs=0.1)
+    assert shown.distance_m > 3
+    assert (human.driver, human.ticks) == ("human", 130)
+
+
+@pytest.mark.parametrize(
+    ("drivers", "track", "message"),
+    [
+        ([], "street-1", "1 to 20 cars"),
+        (["berniw:33"], "street-1", "Did you mean 'berniw:3'"),
+        (["bt:2", "bt:2"], "street-1", "only once"),
+        (["human"], "street-1", "window=true"),
+        (["bt:2"], None, "Name the track"),
+        (["bt:2"], "stret-1", "Did you mean 'street-1'"),
+    ],
+)
+def test_a_race_that_cannot_be_is_refused(drivers, track, message):
+    with pytest.raises(InputError, match=message):
+        race(drivers, track)
