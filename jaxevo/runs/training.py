@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from jaxevo.config import Config
 from jaxevo.controllers.base import Controller
@@ -113,6 +114,8 @@ class Training:
         self._task = self._tasks[max(start for start in self._tasks if start <= generation)]
         self._learner = make_learner(self._algorithm, self._task, self.config)
         self._stage.callback(self._learner.close)
+        # Compiling has loaded LAPACK, whose threads would spin, and round by their number.
+        self._stage.enter_context(threadpool_limits(1, "blas"))
         self._judge = Judge(self._task, self.config)
         self._stage.callback(self._judge.close)
 
