@@ -11,6 +11,7 @@ REGISTRY = {
         "spiking": "jaxevo.controllers.spiking:Spiking",
         "sigmoid": "jaxevo.controllers.sigmoid:Sigmoid",
         "sample_driver": "jaxevo.controllers.sample_driver:SampleDriver",
+        "cnn": "jaxevo.dqn.cnn:CNN",
     },
     "algorithm": {
         "ep": "jaxevo.evolution.ep:EP",
@@ -23,5 +24,6 @@ REGISTRY = {
         "pgpe": "jaxevo.evolution.strategies:PGPE",
         "de": "jaxevo.evolution.de:DE",
         "nsga2": "jaxevo.evolution.nsga2:NSGA2",
+        "ddqn": "jaxevo.dqn.ddqn:DDQN",
     },
 }

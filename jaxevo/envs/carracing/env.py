@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo.config import require_within
 from jaxevo.envs.base import Environment, Episode, Measures
 from jaxevo.envs.carracing import actions, features, pixels, twin
 from jaxevo.envs.carracing.generate import centre_line
@@ -18,6 +19,7 @@ from jaxevo.errors import unknown
 from jaxevo.spaces import Spaces
 
 OBSERVATIONS = ("features", "pixels")
+MAX_REPEAT = 100
 
 _GYM = "jaxevo.envs.carracing.gym"
 
@@ -32,18 +34,21 @@ class CarRacing(Environment[Tracks, State]):
         actions: `continuous` (steer, gas, brake), gymnasium's five `discrete` actions, the
             paper's four `keys`, or nine `combined` ones that steer and use a pedal at once.
         observation: `features`, or the game's own 96 x 96 `pixels`.
+        repeat: For how many of the game's frames a step holds its action, up to 100.
         lookahead: How many tiles ahead the road's curvature is sampled: rising, from 1 to 62.
     """
 
     actions: str = "continuous"
     lookahead: tuple[int, ...] = features.LOOKAHEAD
     observation: str = "features"
+    repeat: int = 1
 
     simulators: ClassVar[tuple[str, ...]] = ("twin", "real")
 
     def __post_init__(self) -> None:
         actions.channels(self.actions)
         features.channels(self.lookahead)
+        require_within("env.repeat", self.repeat, 1, MAX_REPEAT)
         if self.observation not in OBSERVATIONS:
             raise unknown("observation", self.observation, OBSERVATIONS)
 
@@ -73,11 +78,18 @@ class CarRacing(Environment[Tracks, State]):
         if self.actions in actions.PRESSES:
             presses = np.array(list(actions.PRESSES[self.actions].values()), np.float32)
             action = jax.lax.select_n(action, *presses)
-        return twin.step(world, state, action)
+        state = twin.step(world, state, action)
+
+        def hold(_: jax.Array, state: State) -> State:
+            unless_done = functools.partial(jnp.where, self.done(state))
+            return jax.tree.map(unless_done, state, twin.step(world, state, action))
+
+        return state if self.repeat == 1 else jax.lax.fori_loop(1, self.repeat, hold, state)
 
     def feedback(self, before: State, after: State) -> tuple[jax.Array, jax.Array, jax.Array]:
-        """A step's reward, whether it terminated the episode, and whether it was off the road."""
-        return twin.reward(before, after), twin.terminated(after), ~after.on_road.any()
+        """A step's reward, whether it terminated the episode, and the share of wheels off road."""
+        reward = twin.score(after) - twin.score(before)
+        return reward, twin.terminated(after), 1 - after.on_road.mean()
 
     def done(self, state: State) -> jax.Array:
         return twin.terminated(state) | twin.truncated(state)
@@ -90,12 +102,15 @@ class CarRacing(Environment[Tracks, State]):
         }
 
     def make_real(self, render_mode: str | None = None) -> gymnasium.Env:
+        from jaxevo.envs.carracing.pixels_real import Repeated
         from jaxevo.envs.carracing.real import Measured
 
         make = functools.partial(gymnasium.make, actions=self.actions, render_mode=render_mode)
         if self.observation == "pixels":
-            return Measured(make(f"{_GYM}:CarRacingPixels-v0"))
-        return Measured(make(f"{_GYM}:CarRacingFeatures-v0", lookahead=self.lookahead))
+            game = make(f"{_GYM}:CarRacingPixels-v0")
+        else:
+            game = make(f"{_GYM}:CarRacingFeatures-v0", lookahead=self.lookahead)
+        return Measured(game if self.repeat == 1 else Repeated(game, self.repeat))
 
 
 @functools.lru_cache(maxsize=2048)  # 23 kB each; validation seeds come back again and again

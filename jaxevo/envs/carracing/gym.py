@@ -16,7 +16,7 @@ gymnasium.register(
 )
 gymnasium.register(
     "CarRacingPixels-v0",
-    entry_point="jaxevo.envs.carracing.real:PixelGame",
+    entry_point="jaxevo.envs.carracing.pixels_real:PixelGame",
     max_episode_steps=_STOCK.max_episode_steps,
     reward_threshold=_STOCK.reward_threshold,
 )

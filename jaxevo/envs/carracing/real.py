@@ -35,15 +35,6 @@ class Game(car_racing.CarRacing):
         return super().step(action)
 
 
-class PixelGame(Game):
-    """The game with its own frames, whose `info` says whether all wheels are `off_road`."""
-
-    def step(self, action: Any) -> Step:
-        frame, reward, terminated, truncated, info = super().step(action)
-        info["off_road"] = not any(wheel.tiles for wheel in self.car.wheels)
-        return frame, reward, terminated, truncated, info
-
-
 class FeatureGame(Game):
     """The game with features in place of pixels, which it therefore never draws."""
 

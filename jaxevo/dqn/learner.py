@@ -1,0 +1,132 @@
+"""Double DQN as a `Learner` of the training loop."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import psutil
+from jax.flatten_util import ravel_pytree
+
+from jaxevo.config import Config, require_within
+from jaxevo.dqn.agent import Brain, QAgent
+from jaxevo.dqn.cnn import CNN
+from jaxevo.dqn.ddqn import DDQN
+from jaxevo.dqn.games import Games, RealGames, TwinGames
+from jaxevo.dqn.replay import Replay
+from jaxevo.dqn.teacher import adviser
+from jaxevo.engines.base import PyTree
+from jaxevo.errors import InputError, require
+from jaxevo.runs.learner import Report
+from jaxevo.runs.task import Task, training_seed
+
+MAX_ENVIRONMENTS = {"twin": 2**14, "real": 256}
+
+_SEEDS_PER_ENVIRONMENT, _MAX_SEEDS = 2, 512  # of a round; their tracks are built on the host
+_HOST_COPIES = 3  # a resume holds the checkpoint, an empty state and the restored one
+_DEVICE_SHARE = 0.7
+
+
+class State(NamedTuple):
+    """Of all runs."""
+
+    brains: tuple[Brain, ...]
+    scores: np.ndarray  # the means of the last round
+
+
+class QLearner:
+    """Plays and learns on one device. Several runs take turns, each with a buffer of its own."""
+
+    def __init__(self, keys: DDQN, task: Task, config: Config) -> None:
+        self._agent = _make_agent(keys, task, config)
+        self._policy, self._config = task.policy, config
+        brain = jax.eval_shape(self._new_brain, self._random_genome(0))
+        _require_memory(brain, config.runs)
+        self._games: Games
+        if task.simulator == "twin":
+            self.engine, self._games = "xla", TwinGames(task.env, adviser(keys.teacher, task))
+        else:
+            self.engine, self._games = "real", RealGames(task.env, config.population)
+        play = jax.jit(functools.partial(self._agent.play, self._games), donate_argnums=0)
+        self._play = play.lower(brain, *self._round(0, 0)).compile()
+
+    def init(self, genomes: np.ndarray | None) -> State:
+        runs = self._config.runs
+        first = map(self._random_genome, range(runs)) if genomes is None else genomes[:, 0]
+        return State(tuple(map(self._new_brain, first)), np.zeros(runs, np.float32))
+
+    def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
+        keys = self._agent.keys
+        played = [self._play(b, *self._round(run, start)) for run, b in enumerate(state.brains)]
+        brains, rounds = zip(*played, strict=True)
+        scores = np.array([end.score for end in rounds])
+        metrics = {
+            "best": scores.max(1),
+            "mean": scores.mean(1),
+            "ticks": np.full(len(rounds), keys.steps * self._config.population),
+            "episodes": np.array([end.episodes.sum() for end in rounds]),
+            "loss": np.array([end.loss for end in rounds]) / (keys.steps * keys.updates),
+        }
+        state = State(brains, metrics["mean"])
+        recommended = self.population(state)[0][:, 0]
+        return state, Report({name: x[None] for name, x in metrics.items()}, recommended)
+
+    def population(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        # The target network is a running mean of the online one, and so the steadier driver.
+        genomes = np.array([[ravel_pytree(brain.target)[0]] for brain in state.brains])
+        return genomes, state.scores[:, None]
+
+    def forget(self, state: State) -> State:
+        return state
+
+    def close(self) -> None:
+        self._games.close()
+
+    def _random_genome(self, run: int) -> jax.Array:
+        return self._policy.init(jax.random.fold_in(jax.random.key(self._config.seed), run))
+
+    def _new_brain(self, genome: jax.Array | np.ndarray) -> Brain:
+        return self._agent.init(self._policy.weights(jnp.asarray(genome)))
+
+    def _round(self, run: int, generation: int) -> tuple[PyTree, np.ndarray, np.int32]:
+        """What `QAgent.play` takes besides the brain."""
+        count = min(_SEEDS_PER_ENVIRONMENT * self._config.population, _MAX_SEEDS)
+        seeds = training_seed(self._config.seed, run, generation) + np.arange(count, dtype=np.int32)
+        return self._games.world(seeds), seeds, np.int32(generation)
+
+
+def _make_agent(keys: DDQN, task: Task, config: Config) -> QAgent:
+    network, count = task.policy.controller, config.population
+    if not isinstance(network, CNN):
+        raise InputError("ddqn needs controller.name=cnn.")
+    view_shape = network.view_shape(task.env.spaces)
+    require(config.validation, "ddqn needs validation.episodes= to choose its champions.")
+    require(jax.process_count() == 1, "ddqn runs on one device, and so in one process.")
+    require(
+        dict(task.weights) == {"score": 1},
+        "ddqn learns from the game's rewards, so it takes no fitness weights.",
+    )
+    require(
+        keys.teacher is None or task.simulator == "twin",
+        "A teacher reads the twin's state, so it needs simulator=twin.",
+    )
+    require_within("For ddqn, population", count, 1, MAX_ENVIRONMENTS[task.simulator])
+    least = count * (keys.n_step + network.frames + 2)
+    require(keys.replay >= least, f"For this population, algorithm.replay must be {least} or more.")
+    rows = keys.replay // count
+    replay = Replay(rows, count, view_shape, network.frames, keys.n_step, keys.discount)
+    return QAgent(keys, network, replay)
+
+
+def _require_memory(brain: Brain, runs: int) -> None:
+    """Refuses a state, given as shapes, that would not fit the host or the device."""
+    needed = runs * sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(brain))
+    room = psutil.virtual_memory().total / _HOST_COPIES
+    if device := jax.local_devices()[0].memory_stats():
+        room = min(room, _DEVICE_SHARE * device["bytes_limit"])
+    require(
+        needed <= room,
+        f"The replay buffers and networks need {needed / 1e9:,.1f} GB of memory, and there is room "
+        f"for {room / 1e9:,.1f} GB. Lower algorithm.replay or runs, or raise controller.shrink.",
+    )
