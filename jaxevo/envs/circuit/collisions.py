@@ -11,6 +11,8 @@ from jaxevo.envs.circuit.road import Place, side_row
 from jaxevo.envs.circuit.tables import Barrier, Course, Road
 
 _SLACK_M = 0.25  # for what the barrier's curve and the car's turning add within a tick
+_SPIN_PER_SCRAPE = 0.1  # rad/s for each m/s that friction takes and each metre of lever
+_MAX_SPIN_RAD_S = 6.0
 
 
 class Fence(NamedTuple):
@@ -66,8 +68,14 @@ def hit_fence(chassis: Chassis, fence: Fence, body: Body) -> tuple[Body, jax.Arr
     outward_m_s = body.vx_m_s * out_x + body.vy_m_s * out_y
     closing_m_s = outward_m_s + body.yaw_rad_s * (arm_x_m * out_y - arm_y_m * out_x)
     striking = touching & (closing_m_s > 0)
-    bounce = jnp.where(touching, fence.friction, 0.0) + jnp.where(striking, fence.rebound, 0.0)
-    lost_m_s, push_m = jnp.sum(bounce * closing_m_s), jnp.sum(depth_m)
+    scraped_m_s = jnp.where(touching, fence.friction * closing_m_s, 0.0)
+    lost_m_s = jnp.sum(scraped_m_s + jnp.where(striking, fence.rebound * closing_m_s, 0.0))
+    push_m = jnp.sum(depth_m)
+
+    # A barrier with friction spins the car clockwise, whichever side of the road it is on.
+    lever_m = arm_x_m * out_x + arm_y_m * out_y
+    spun_rad_s = body.yaw_rad_s - _SPIN_PER_SCRAPE * jnp.sum(scraped_m_s * lever_m)
+    spun_rad_s = jnp.clip(spun_rad_s, -_MAX_SPIN_RAD_S, _MAX_SPIN_RAD_S)
 
     speed_m_s = jnp.maximum(jnp.sqrt(body.vx_m_s**2 + body.vy_m_s**2), 1.0)
     squareness = outward_m_s / speed_m_s
@@ -78,6 +86,7 @@ def hit_fence(chassis: Chassis, fence: Fence, body: Body) -> tuple[Body, jax.Arr
         y_m=body.y_m - out_y * push_m,
         vx_m_s=body.vx_m_s - out_x * lost_m_s,
         vy_m_s=body.vy_m_s - out_y * lost_m_s,
+        yaw_rad_s=jnp.where(push_m > 0, spun_rad_s, body.yaw_rad_s),
     )
     return body, jnp.sum(jnp.where(striking, damage, 0.0))
 

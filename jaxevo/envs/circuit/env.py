@@ -19,7 +19,7 @@ from jaxevo.envs.circuit.cockpit import Cockpit
 from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, Referee, Tally
 from jaxevo.envs.circuit.scr import Sensors
 from jaxevo.envs.circuit.tables import Road, pack
-from jaxevo.envs.circuit.tracks import load_track
+from jaxevo.envs.circuit.tracks import check_track, load_track
 from jaxevo.errors import require
 from jaxevo.spaces import Spaces, bounds
 
@@ -32,9 +32,8 @@ _CAR_NOISE, _SENSOR_NOISE = 10, 11  # purposes of random streams
 
 
 class World(NamedTuple):
-    """What all races share."""
+    """What all races share. The car is not here: as constants, its figures need no registers."""
 
-    car: Car
     road: Road
     clock: jax.Array
 
@@ -129,10 +128,10 @@ class Circuit(Environment[World, State]):
         return len(self.tracks)
 
     def world(self, seeds: np.ndarray) -> World:
-        return World(stock_car(), _road(self.tracks), race.clock(self.ticks))
+        return World(_road(self.tracks), race.clock(self.ticks))
 
     def reset(self, world: World, episode: Episode) -> State:
-        car, track = self._car(world, episode.seed), episode.seed % len(self.tracks)
+        car, track = self.car(episode.seed), episode.seed % len(self.tracks)
         started = race.start(car, world.road, world.clock, track)
         return State(started, self.referee.start(), episode.seed)
 
@@ -141,7 +140,7 @@ class Circuit(Environment[World, State]):
         motion, _, place, _ = state.race.vehicle
         course = state.race.course
         rays_m = rangefinders.measure(world.road, course, motion.body, place, self.rays_deg)
-        return race.read_sensors(world.car, state.race, rays_m)
+        return race.read_sensors(self.car(state.seed), state.race, rays_m)
 
     def pose(self, state: State) -> tuple[jax.Array, jax.Array, jax.Array]:
         """The car's x and y in m, in the frame of its `Track`, and its heading in rad."""
@@ -162,7 +161,7 @@ class Circuit(Environment[World, State]):
         return observation + self.sensor_noise * (high - low) * noise.normal(stream, low.shape)[1]
 
     def step(self, world: World, state: State, action: jax.Array) -> State:
-        car, no_rays = self._car(world, state.seed), jnp.zeros(0)
+        car, no_rays = self.car(state.seed), jnp.zeros(0)
         controls = self.cockpit.controls(race.read_sensors(car, state.race, no_rays), action)
         after = race.advance(car, world.road, world.clock, state.race, controls)
         tally = self.referee.update(state.tally, race.read_sensors(car, after, no_rays))
@@ -177,11 +176,13 @@ class Circuit(Environment[World, State]):
     def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
         from jaxevo.torcs.env import TorcsEnv
 
+        for name in self.tracks:
+            check_track(name)
         return TorcsEnv(self, render_mode)
 
-    def _car(self, world: World, seed: jax.Array) -> Car:
-        """The car of an episode."""
-        car = jax.tree.map(jnp.asarray, world.car)
+    def car(self, seed: jax.Array) -> Car:
+        """The car of an episode in the twin."""
+        car = jax.tree.map(jnp.asarray, stock_car())
         if not (self.grip_spread or self.mass_spread):
             return car
         grip, mass = 2 * noise.uniform(noise.stream(seed, _CAR_NOISE), (2,))[1] - 1

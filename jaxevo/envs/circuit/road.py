@@ -33,7 +33,7 @@ class Ground(NamedTuple):
     z_m: jax.Array  # without the bumps
     bump_height_m: jax.Array  # in each wheel's own lane
     bump_phase: jax.Array  # in waves
-    bumps_per_m: jax.Array
+    bumps_per_m: jax.Array  # of the centre line
     from_start_m: jax.Array
     friction: jax.Array
     rolling_resistance: jax.Array
@@ -146,13 +146,19 @@ def _ground(
     on_kerb = on_border & (beyond_m > 0) & (margin.kerb_height_m > 0)
     ramp = jnp.where(on_kerb, beyond_m / margin.border_width_m, 0.0)
     z_m += ramp * margin.kerb_height_m
-    lane = wave((place.left_m + course.half_width_m) * surface.bumps_per_m)
-    lane = jnp.where(on_kerb, ramp, lane)
+    # Each strip counts its waves from its own right edge, and along its own middle.
+    inner_m = course.half_width_m + jnp.where(on_border, 0.0, margin.border_width_m)
+    half_strip_m = jnp.where(on_border, margin.border_width_m, margin.verge_width_m) / 2
+    middle_m = jnp.where(place.left_m > 0, inner_m + half_strip_m, -inner_m - half_strip_m)
+    middle_m = jnp.where(beyond_m > 0, middle_m, 0.0)
+    right_edge_m = middle_m - jnp.where(beyond_m > 0, half_strip_m, course.half_width_m)
+    lane = jnp.where(on_kerb, ramp, wave((place.left_m - right_edge_m) * surface.bumps_per_m))
+    bumps_per_m = surface.bumps_per_m * (1 - piece.curvature * middle_m)
     return Ground(
         z_m=z_m,
         bump_height_m=surface.bump_height_m * lane,
-        bump_phase=(place.ahead_m + piece.half_length_m) * surface.bumps_per_m,
-        bumps_per_m=surface.bumps_per_m,
+        bump_phase=(place.ahead_m + piece.half_length_m) * bumps_per_m,
+        bumps_per_m=bumps_per_m,
         from_start_m=place.from_start_m,
         friction=surface.friction,
         rolling_resistance=surface.rolling_resistance,

@@ -63,6 +63,7 @@ class Margin(NamedTuple):
     """The ground on one side of a piece. The border's `Surface` follows, then the verge's."""
 
     border_width_m: Column
+    verge_width_m: Column  # at the start of the piece
     kerb_height_m: Column
     banked: Column
 
@@ -164,7 +165,7 @@ def _surface(paving: Surfaces) -> Surface:
 
 def _margin(side: Roadside) -> list[Column]:
     kerb_height_m = np.where(side.border_style == Style.KERB, side.border_height_m, 0.0)
-    margin = Margin(side.border_width_m, kerb_height_m, side.banked)
+    margin = Margin(side.border_width_m, side.verge_width_m[:, 0], kerb_height_m, side.banked)
     return [*margin, *_surface(side.border_surface), *_surface(side.verge_surface)]
 
 
