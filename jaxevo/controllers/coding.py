@@ -1,17 +1,28 @@
 """How observations become the inputs of a network, and its outputs become actions."""
 
+from collections.abc import Mapping
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxevo.spaces import Channel, Spaces, bounds
 
 
-def encode(spaces: Spaces, observation: jax.Array, *, centred: bool, clip: bool) -> jax.Array:
-    """Maps each channel's range onto [0, 1], or onto [-1, 1] if `centred`."""
+def encode(
+    spaces: Spaces, observation: jax.Array, *, centred: bool, clip: bool, rooted: tuple[str, ...]
+) -> jax.Array:
+    """Maps each channel's range onto [0, 1], or onto [-1, 1] if `centred`.
+
+    The map is linear, or a square root for the channels whose names begin with one of `rooted`.
+    """
     low, high = bounds(spaces.observations)
-    floor = -1.0 if centred else 0.0
-    inputs = (observation - low) * ((1 - floor) / (high - low)) + floor
-    return jnp.clip(inputs, floor, 1.0) if clip else inputs
+    floor, span = (-1.0, 2.0) if centred else (0.0, 1.0)
+    rise = (observation - low) * (span / (high - low))
+    if rooted:
+        chosen = np.array([channel.name.startswith(rooted) for channel in spaces.observations])
+        rise = jnp.where(chosen, jnp.sqrt(span * jnp.maximum(rise, 0.0)), rise)
+    return jnp.clip(rise + floor, floor, 1.0) if clip else rise + floor
 
 
 def output_names(spaces: Spaces) -> list[str]:
@@ -28,11 +39,12 @@ def output_count(spaces: Spaces) -> int:
     return len(output_names(spaces))
 
 
-def decode(spaces: Spaces, outputs: jax.Array) -> jax.Array:
+def decode(spaces: Spaces, outputs: jax.Array, scales: Mapping[str, float]) -> jax.Array:
     """The action that outputs of about [0, 1] stand for.
 
     A channel whose range spans zero is the difference of two outputs, as in Yee and Teo; any
-    other is one output. A discrete action is the strongest output.
+    other is one output. `scales` multiply those of the channels that they name. A discrete action
+    is the strongest output.
     """
     if spaces.discrete:
         return jnp.argmax(outputs).astype(jnp.int32)
@@ -40,10 +52,11 @@ def decode(spaces: Spaces, outputs: jax.Array) -> jax.Array:
     values = []
     for channel in spaces.actions:
         span = channel.high - channel.low
+        reach = span * scales.get(channel.name, 1.0)
         if _is_signed(channel):
-            value = (channel.low + span / 2) + span / 2 * (next(remaining) - next(remaining))
+            value = (channel.low + span / 2) + reach / 2 * (next(remaining) - next(remaining))
         else:
-            value = channel.low + span * next(remaining)
+            value = channel.low + reach * next(remaining)
         values.append(jnp.clip(value, channel.low, channel.high))
     return jnp.stack(values)
 

@@ -1,7 +1,7 @@
 """The wiring that spiking and sigmoid networks share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import jax
@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from jaxevo.controllers import coding
 from jaxevo.controllers.base import Controller, Memory, Weights
-from jaxevo.errors import require
+from jaxevo.errors import require, unknown
 from jaxevo.spaces import Spaces, bounds
 
 MAX_HIDDEN_LAYERS = 8
@@ -44,6 +44,9 @@ class Network(Controller[Weights, Memory]):
         bias: Each neuron has a bias.
         centred: Inputs span [-1, 1] and not [0, 1].
         clip_inputs: An observation outside its channel's usual range counts as the nearest end.
+        root_inputs: Channels whose names begin with one of these, such as ray, enter by their
+            square root, which leaves more of an input's range to small values.
+        action_scale: Factors on the outputs of named actions, as in {steer: 0.5, pedal: 2}.
         init_scale: Weights start uniform within plus and minus this.
     """
 
@@ -53,6 +56,8 @@ class Network(Controller[Weights, Memory]):
     bias: bool = False
     centred: bool = False
     clip_inputs: bool = True
+    root_inputs: tuple[str, ...] = ()
+    action_scale: dict[str, float] = field(default_factory=dict, hash=False)
     init_scale: float = 1.0
 
     def __post_init__(self) -> None:
@@ -66,6 +71,10 @@ class Network(Controller[Weights, Memory]):
             0 <= self.init_scale < math.inf,
             f"controller.init_scale must be 0 or more, not {self.init_scale}.",
         )
+        require(
+            all(0 < scale < math.inf for scale in self.action_scale.values()),
+            f"controller.action_scale takes factors above 0, not {self.action_scale}.",
+        )
 
     def sizes(self, spaces: Spaces) -> tuple[int, ...]:
         """How many neurons each layer has, the output layer last."""
@@ -73,18 +82,13 @@ class Network(Controller[Weights, Memory]):
 
     def random_layers(self, spaces: Spaces, key: jax.Array) -> tuple[Layer, ...]:
         """The weights of all layers, at random."""
-        require(spaces.image is None, "This network takes a vector of features, not an image.")
-        low, high = bounds(spaces.observations)
-        require(
-            all(0 < span < math.inf for span in high - low),
-            "A network scales its inputs, so each observation channel needs a finite low < high.",
-        )
+        self._check(spaces)
         sizes = self.sizes(spaces)
         layers = []
         for index, size in enumerate(sizes):
             is_first, is_last = index == 0, index == len(sizes) - 1
             shapes = (
-                (size, len(low)) if is_first or (is_last and self.skip) else None,
+                (size, len(spaces.observations)) if is_first or (is_last and self.skip) else None,
                 None if is_first else (size, sizes[index - 1]),
                 (size, size) if self.recurrent and (is_first or not is_last) else None,
                 (size,) if self.bias else None,
@@ -95,7 +99,33 @@ class Network(Controller[Weights, Memory]):
 
     def encode(self, spaces: Spaces, observation: jax.Array) -> jax.Array:
         """The observation, scaled."""
-        return coding.encode(spaces, observation, centred=self.centred, clip=self.clip_inputs)
+        return coding.encode(
+            spaces,
+            observation,
+            centred=self.centred,
+            clip=self.clip_inputs,
+            rooted=self.root_inputs,
+        )
+
+    def _check(self, spaces: Spaces) -> None:
+        require(spaces.image is None, "This network takes a vector of features, not an image.")
+        low, high = bounds(spaces.observations)
+        require(
+            all(0 < span < math.inf for span in high - low),
+            "A network scales its inputs, so each observation channel needs a finite low < high.",
+        )
+        inputs = [channel.name for channel in spaces.observations]
+        for start in self.root_inputs:
+            if not any(name.startswith(start) for name in inputs):
+                raise unknown("channel in controller.root_inputs", start, inputs)
+        require(
+            not (spaces.discrete and self.action_scale),
+            "controller.action_scale needs continuous actions.",
+        )
+        actions = [channel.name for channel in spaces.actions]
+        for name in self.action_scale:
+            if name not in actions:
+                raise unknown("action in controller.action_scale", name, actions)
 
     def _draw(self, key: jax.Array, shape: tuple[int, ...] | None) -> jax.Array | None:
         if shape is None:

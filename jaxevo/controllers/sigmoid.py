@@ -67,4 +67,4 @@ class Sigmoid(Network[Layers, Activity]):
             )
             activity = ACTIVATIONS[activation](jnp.asarray(total))
             remembered.append(None if before is None else activity)
-        return tuple(remembered), coding.decode(spaces, activity)
+        return tuple(remembered), coding.decode(spaces, activity, self.action_scale)

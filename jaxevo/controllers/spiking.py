@@ -135,7 +135,7 @@ class Spiking(Network[Weights, Memory]):
             stream=stream,
             spikes=memory.spikes + sum(cells.spikes.sum() for cells in layers),
         )
-        return memory, coding.decode(spaces, outputs)
+        return memory, coding.decode(spaces, outputs, self.action_scale)
 
     def measures(self, memory: Memory) -> dict[str, jax.Array]:
         return {"spikes": memory.spikes}

@@ -107,8 +107,17 @@ def test_outputs_become_signed_unsigned_and_discrete_actions():
     channels = (Channel("steer", -2, 2), Channel("gas", 1, 3), Channel("brake"))
     outputs = jnp.array([0.25, 1.0, 0.5, 1.5])
     assert coding.output_count(Spaces((), channels)) == 4
-    assert coding.decode(Spaces((), channels), outputs).tolist() == [-1.5, 2, 1]
-    assert coding.decode(Spaces((), channels, discrete=True), outputs[:3]) == 1
+    assert coding.decode(Spaces((), channels), outputs, {}).tolist() == [-1.5, 2, 1]
+    scales = {"steer": 0.5, "gas": 4.0}
+    assert coding.decode(Spaces((), channels), outputs, scales).tolist() == [-0.75, 3, 1]
+    assert coding.decode(Spaces((), channels, discrete=True), outputs[:3], {}) == 1
+
+
+def test_rooted_inputs_keep_their_ends_and_spread_small_values():
+    spaces = Spaces((Channel("speed", 0, 200), *[Channel("ray_0", 0, 200)] * 3), ())
+    network = Sigmoid(centred=True, clip_inputs=False, root_inputs=("ray",))
+    inputs = network.encode(spaces, jnp.array([50.0, -1.0, 50.0, 200.0]))
+    np.testing.assert_allclose(inputs, [-0.5, -1, 0, 1], atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -120,12 +129,15 @@ def test_outputs_become_signed_unsigned_and_discrete_actions():
         (Spiking, {"tick_ms": 0}, "tick_ms"),
         (Spiking, {"smoothing": 1.0}, "smoothing"),
         (Sigmoid, {"hidden": (10**9,)}, "hidden"),
+        (Sigmoid, {"root_inputs": ("sensors",)}, "Did you mean 'sensor_"),
+        (Sigmoid, {"action_scale": {"steering": 1.0}}, "Did you mean 'steer'"),
+        (Sigmoid, {"action_scale": {"steer": 0.0}}, "above 0"),
         (Sigmoid, {"output": "tan"}, "Did you mean 'tanh'"),
     ],
 )
 def test_refuses_bad_keys(network, keys, cause):
     with pytest.raises(InputError, match=cause):
-        network(**keys)
+        network(**keys).init(CAR, jax.random.key(0))
 
 
 def test_refuses_images():
