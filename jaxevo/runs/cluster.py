@@ -10,16 +10,10 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
-import psutil
 
 from jaxevo.errors import require
 
 Item = TypeVar("Item")
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(psutil.Process().cpu_affinity()) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def is_leader() -> bool:

@@ -17,7 +17,7 @@ from jaxevo.engines.select import lanes
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.runs.evaluator import Evaluator, make_evaluator
 from jaxevo.runs.learner import Report
-from jaxevo.runs.search import Search, State, compiled, report
+from jaxevo.runs.search import Search, State, report
 from jaxevo.runs.task import Scores, Task
 
 _ITEMS_PER_LANE = 16  # enough refills that lanes seldom wait for the last car of a batch
@@ -54,14 +54,14 @@ class LookAhead(Search):
         self._batch = ahead * runs * population
         fitting = _GENES_PER_BLOCK // (runs * population * max(genes, 1))
         self._length = min(_BATCHES_PER_BLOCK * ahead, fitting)
-        self._stride = 1  # doubles: progress shows at once, and early winners waste little
+        self._ahead, self._stride = ahead, 1  # blocks grow, so that progress shows at once
         self._empty = Block(
             np.zeros((self._length, *self.shape), np.float32),
             np.zeros((self._length, runs, population), np.float32),
             np.zeros((self._length, runs, population), bool),
             np.zeros((self._length, *state[1].fitness.shape[:2]), np.float32),
         )
-        self._replay = compiled(self.replay, state, np.int32(0), np.int32(0), self._empty)
+        self._replay = self.compiled(self.replay, state, np.int32(0), np.int32(0), self._empty)
         return make_evaluator(self.task, self._batch, self._length * runs)
 
     def replay(
@@ -84,7 +84,7 @@ class LookAhead(Search):
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         count = min(self._stride, self._length, stop - start)
-        self._stride = min(2 * self._stride, self._length)
+        self._stride = min(max(2 * self._stride, self._ahead), self._length)
         seeds = np.resize(self.seeds(start, start + count), (self._length, self.config.runs))
         block, scores = self._empty, None
         while True:

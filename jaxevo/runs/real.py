@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from jaxevo import components
+from jaxevo.engines import sharding
 from jaxevo.errors import InputError, SimulatorError
 from jaxevo.rollout import Outcome
 from jaxevo.runs import cluster
@@ -83,7 +84,7 @@ class RealEvaluator:
 
     def __init__(self, task: Task, genomes: int) -> None:
         self._task = task
-        size = min(cluster.cores(), genomes * task.episodes)
+        size = min(sharding.cores(), genomes * task.episodes)
         self._players: list[Player | Worker]
         if size > 1 and _importable(task.env) and _importable(task.policy.controller):
             self._players = [Worker(task) for _ in range(size)]

@@ -16,16 +16,12 @@ from jaxevo.runs.learner import Candidates, Report
 from jaxevo.runs.task import Scores, Task, mean_of_finite, training_seed
 
 MAX_GENES_IN_ALL = 2**28
+_GENES_ON_HOST = 2**16  # on a GPU, so small a search would be all launches and transfers
 
 State = tuple[PyTree, Population]
 """The algorithm's state and its survivors, each with a leading axis of runs."""
 
 _GENOMES, _INIT, _ASK, _TELL = range(4)
-
-
-def compiled(function: Callable, *examples: PyTree) -> Callable[..., Any]:
-    """The function, compiled now, so that no generation's time includes it."""
-    return jax.jit(function).lower(*examples).compile()
 
 
 class Search:
@@ -38,6 +34,8 @@ class Search:
             np.prod(self.shape, dtype=float) <= MAX_GENES_IN_ALL,
             f"runs x population x genes must be at most {MAX_GENES_IN_ALL:,}, got {self.shape}.",
         )
+        is_small = np.prod(self.shape) <= _GENES_ON_HOST
+        self._device = jax.local_devices(backend="cpu" if is_small else None)[0]
         terms = (len(task.weights),) if algorithm.multi_objective else ()
         self.fitness_shape = (config.runs, config.population, *terms)
         self.evaluate = self.prepare(jax.eval_shape(self._init, None))
@@ -49,10 +47,15 @@ class Search:
             jax.ShapeDtypeStruct(self.shape, np.float32),  # type: ignore[arg-type]
             jax.ShapeDtypeStruct(self.fitness_shape, np.float32),  # type: ignore[arg-type]
         )
-        self._ask = compiled(self.ask, state, np.int32(0))
-        self._tell = compiled(self.tell, state, np.int32(0), evaluated)
+        self._ask = self.compiled(self.ask, state, np.int32(0))
+        self._tell = self.compiled(self.tell, state, np.int32(0), evaluated)
         runs, population, _ = self.shape
         return make_evaluator(self.task, runs * population, runs)
+
+    def compiled(self, function: Callable, *examples: PyTree) -> Callable[..., Any]:
+        """The function, compiled now, so that no generation's time includes it."""
+        here = jax.sharding.SingleDeviceSharding(self._device)
+        return jax.jit(function, in_shardings=here, out_shardings=here).lower(*examples).compile()
 
     def _keys(self, purpose: int, generation: jax.Array | int) -> jax.Array:
         """One key a run. Row i of an array drawn from it is individual i's, whatever the size."""
@@ -103,7 +106,7 @@ class Search:
         return scores.terms if self.algorithm.multi_objective else scores.fitness
 
     def init(self, genomes: np.ndarray | None) -> State:
-        return jax.jit(self._init)(genomes)
+        return self.compiled(self._init, genomes)(genomes)
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         runs, population, genes = self.shape
@@ -120,7 +123,7 @@ class Search:
         return np.asarray(state[1].genomes), np.asarray(state[1].fitness)
 
     def forget(self, state: State) -> State:
-        return jax.vmap(self.algorithm.forget)(state[0]), state[1]
+        return self.compiled(jax.vmap(self.algorithm.forget), state[0])(state[0]), state[1]
 
     def close(self) -> None:
         self.evaluate.close()

@@ -14,7 +14,7 @@ def twin(tmp_path_factory):
 
 @pytest.mark.parametrize("kills", [False, True])
 def test_a_crash_repeats_the_episode_and_changes_no_score(twin, tmp_path, monkeypatch, kills):
-    monkeypatch.setattr("jaxevo.runs.cluster.cores", lambda: 2)
+    monkeypatch.setattr("jaxevo.engines.sharding.cores", lambda: 2)
     (marker := tmp_path / "crash").touch()
     env = Homing(scatter=0.2, crash_marker=str(marker), crash_kills=kills)
     real = evolve(tmp_path / "real", env=env, generations=2, simulator="real")
