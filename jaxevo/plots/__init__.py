@@ -1,0 +1,6 @@
+"""Plots of runs, drives and neurons. Each draws on the matplotlib axes that it is given."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi and imported on first use, so that --help answers at once.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,5 @@
+"""The HTML report: what it says of runs, its figures, and the page."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

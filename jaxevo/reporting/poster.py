@@ -1,0 +1,86 @@
+"""Draws a champion's lap as one picture."""
+
+import dataclasses
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from jaxevo import cli, plots
+from jaxevo.errors import require
+from jaxevo.keys import Keys
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from jaxevo.runs.run import Run
+
+_DPI = 120
+
+
+@dataclasses.dataclass
+class Options:
+    """Draws the fastest lap of a run's best champion: its line, its speed and its spikes.
+
+    Attributes:
+        run: A run folder, or pretrained:NAME.
+        out: A .png, .svg or .pdf file.
+        simulator: twin or real; by default the one that it trained in.
+        env.*: Keys to change, as in env.track=g-track-1.
+        trust: Allows importing the classes that the run names.
+    """
+
+    run: str
+    out: str
+    simulator: str | None = None
+    env: Keys = dataclasses.field(default_factory=dict)
+    trust: bool = False
+
+
+def poster(run: "Run", drive: "plots.Drive") -> "Figure":
+    """A wide picture of the best champion's drive."""
+    from matplotlib.figure import Figure
+
+    from jaxevo.controllers.spiking import Spiking
+    from jaxevo.plots.style import as_text
+    from jaxevo.reporting.subject import simulator_name
+
+    road, _ = drive.road_and_lap()
+    figure = Figure((11, 4.4))
+    axes = figure.subplot_mosaic([["line", "speed"], ["line", "inside"]], width_ratios=[1.15, 1])
+    plots.plot_racing_line(axes["line"], drive)
+    plots.plot_telemetry(axes["speed"], drive)
+    if isinstance(run.controller, Spiking):
+        plots.plot_raster(axes["inside"], plots.record_spikes(run.champion(), drive))
+        axes["inside"].set_title("Its neurons' spikes, where it changes its mind most")
+    else:
+        plots.plot_telemetry(axes["inside"], drive, "pedal")
+    lap_s = drive.measures.get("best_lap_s", 0)
+    result = f"a lap of {lap_s:.2f} s" if lap_s > 0 else f"fitness {drive.fitness:,.0f}"
+    title = f"{as_text(run.config.name)} on {as_text(road.name)}: {result}"
+    where = simulator_name(run, drive.simulator)
+    figure.suptitle(f"{title} ({where})", x=0.01, ha="left", weight="bold")
+    return figure
+
+
+@cli.command()
+def main(words: Sequence[str]) -> None:
+    """Parses, drives and draws."""
+    usage = "python -m jaxevo.reporting.poster run=RUN out=FILE [key=value ...]"
+    options = cli.parse(Options, words, usage)
+    out = cli.output_file("out", options.out)
+    require(out.suffix in (".png", ".svg", ".pdf"), f"out={out} must be a .png, .svg or .pdf.")
+
+    from jaxevo.reporting.figures import styled
+    from jaxevo.runs.run import load
+
+    cli.keep_compiled_code()
+    run = load(options.run, trust=options.trust)
+    with styled():
+        figure = poster(run, plots.record_drive(run, options.simulator, env=options.env))
+        out.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(out, dpi=_DPI)
+    print(f"Wrote {out}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

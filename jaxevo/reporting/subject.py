@@ -1,0 +1,99 @@
+"""One run in a report, with all that is measured for it."""
+
+import contextlib
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from jaxevo.envs.circuit.env import Circuit
+from jaxevo.errors import InputError, SimulatorError
+from jaxevo.plots.drive import Drive, record_drive
+from jaxevo.plots.style import COLOURS
+from jaxevo.runs.run import Run
+from jaxevo.runs.task import Task
+
+log = logging.getLogger("jaxevo")
+
+
+class Subject:
+    """A run, and drives of its champions.
+
+    Attributes:
+        task: None if the run names classes that may not be imported.
+        drives: The best champion's episode, by simulator.
+        results: By simulator and then by run, the fitness and measures of champions that drove.
+        notes: Why anything is missing.
+    """
+
+    def __init__(self, run: Run, label: str, colour: str, real: str) -> None:
+        self.run, self.label, self.colour = run, label, colour
+        self.trained_in = "real" if run.summary["engine"] == "real" else "twin"
+        self.results: dict[str, dict[int, dict[str, Any]]] = {
+            self.trained_in: dict(enumerate(run.summary["runs"]))
+        }
+        self.task: Task | None = None
+        self.drives: dict[str, Drive] = {}
+        self.notes: list[str] = []
+        with self._noting("The champion was not replayed."):
+            self.task = run.task
+            if "twin" in run.env.simulators:
+                self._drive("twin")
+        if not self.task or "real" not in run.env.simulators or real == "none":
+            return
+        if real == "all" and self.trained_in != "real":
+            self.results["real"] = dict(enumerate(run.evaluate("real")["results"]))
+        with self._noting("Nothing was driven in the real simulator."):
+            self._drive("real")
+
+    def _drive(self, simulator: str) -> None:
+        drive = self.drives[simulator] = record_drive(self.run, simulator)
+        if self.track:  # elsewhere one episode says too little to stand in a table
+            self.results.setdefault(simulator, {self.run.best_run: drive.measures})
+
+    @contextlib.contextmanager
+    def _noting(self, consequence: str) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, SimulatorError) as cause:
+            self.notes.append(f"{consequence} {cause}")
+            log.warning("%s: %s", self.label, self.notes[-1])
+
+    @property
+    def tracks(self) -> tuple[str, ...]:
+        """The circuits that it races on, if any."""
+        return self.task.env.tracks if self.task and isinstance(self.task.env, Circuit) else ()
+
+    @property
+    def track(self) -> str | None:
+        """The circuit, if all races are on one."""
+        return self.tracks[0] if len(self.tracks) == 1 else None
+
+    @property
+    def arena(self) -> str:
+        """Where it trained, in a few words."""
+        names, env = [Path(track).name for track in self.tracks], self.run.config.env
+        if len(names) > 3:
+            return f"{names[0]} and {len(names) - 1} more tracks"
+        return ", ".join(names) or str(env.get("id") or env.name)
+
+    def where(self, simulator: str) -> str:
+        """What to call a simulator."""
+        return simulator_name(self.run, simulator)
+
+
+def simulator_name(run: Run, simulator: str) -> str:
+    """The twin as such, and the real simulator by its own name if it has one."""
+    names = {"circuit": "TORCS", "carracing": "gymnasium", "gymnasium": "gymnasium"}
+    return names.get(run.config.env.name, "real") if simulator == "real" else "twin"
+
+
+def subjects(runs: Sequence[Run], real: str) -> list[Subject]:
+    """Drives the runs' champions. Runs of the same name are told apart by their folders."""
+    labels = [run.config.name for run in runs]
+    for others in [run.folder.resolve().name for run in runs], map(str, range(1, len(runs) + 1)):
+        uses = Counter(labels)
+        pairs = zip(labels, others, strict=True)
+        labels = [label if uses[label] == 1 else f"{label} ({other})" for label, other in pairs]
+    return [Subject(*each, real) for each in zip(runs, labels, COLOURS, strict=False)]
