@@ -155,7 +155,8 @@ def _table(heading: str, results: Sequence["Result"], first: int = 1) -> str:
     for number, result in enumerate(results, start=first):
         times = [f"{s:.2f}" if s else "-" for s in (sum(result.laps_s), result.best_lap_s)]
         totals = [f"{getattr(result, name):.0f}" for name in measures]
-        rows.append([str(number), result.driver, str(len(result.laps_s)), *times, *totals])
+        rank = f"{number} (out)" if result.retired else str(number)
+        rows.append([rank, result.driver, str(len(result.laps_s)), *times, *totals])
     return cli.columns(rows)
 
 

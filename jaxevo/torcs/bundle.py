@@ -1,7 +1,9 @@
-"""Makes the bundled tracks anew from an installed TORCS: `python -m jaxevo.torcs.bundle`."""
+"""Makes the bundled tracks and car anew from TORCS's files: `python -m jaxevo.torcs.bundle`."""
 
+from jaxevo.envs.circuit.car import CAR_FILE
 from jaxevo.envs.circuit.layout import to_json
 from jaxevo.envs.circuit.tracks import BUNDLE_FOLDER, BUNDLED
+from jaxevo.torcs.car_import import car_json
 from jaxevo.torcs.install import installed_tracks, require_data
 from jaxevo.torcs.track_import import import_track
 
@@ -10,7 +12,8 @@ def bundled_texts() -> dict[str, str]:
     """What each bundled file should hold, by its name."""
     require_data()
     installed = installed_tracks()
-    return {f"{name}.json": to_json(import_track(installed[name].file)) for name in BUNDLED}
+    tracks = {f"{name}.json": to_json(import_track(installed[name].file)) for name in BUNDLED}
+    return tracks | {CAR_FILE.name: car_json()}
 
 
 if __name__ == "__main__":

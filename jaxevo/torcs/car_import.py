@@ -1,7 +1,7 @@
-"""A car's figures for the twin, from TORCS's XML.
+"""The figures of the SCR championship's car for the twin, from TORCS's XML.
 
-It serves what the SCR championship races: rear drive with a limited-slip differential, no toe and
-no anti-roll bars, at TORCS's default skill level.
+The car has rear drive, a limited-slip differential, no toe and no anti-roll bars, and races at
+TORCS's default skill level. The twin models no more than that.
 """
 
 import json
@@ -9,8 +9,7 @@ import math
 
 import numpy as np
 
-from jaxevo.envs.circuit.car import GRAVITY_M_S2
-from jaxevo.errors import require
+from jaxevo.envs.circuit.car import CAR_FILE, GRAVITY_M_S2
 from jaxevo.torcs.install import require_data
 from jaxevo.torcs.params import read_params
 
@@ -52,13 +51,9 @@ class _Sheet:
         return np.array([front, 1 - front])
 
 
-def import_car(name: str = "car1-trb1") -> dict[str, dict]:
+def import_car() -> dict[str, dict]:
     """The figures that `jaxevo.envs.circuit.car.from_figures` takes, as plain lists and floats."""
-    sheet = _Sheet(name)
-    layout = [
-        sheet.car.at(part).strings.get("type") for part in ("Drivetrain", "Rear Differential")
-    ]
-    require(layout == ["RWD", "LIMITED SLIP"], f"The twin cannot model the drivetrain of {name}.")
+    sheet = _Sheet(CAR_FILE.stem)
     wheels = _wheels(sheet)
     parts = {
         "chassis": _chassis(sheet),
@@ -79,10 +74,10 @@ def import_car(name: str = "car1-trb1") -> dict[str, dict]:
     }
 
 
-def to_json(figures: dict[str, dict]) -> str:
-    """The bundled format: JSON with a line for each figure."""
+def car_json() -> str:
+    """What the bundled file holds: JSON with a line for each figure."""
     parts = []
-    for name, part in figures.items():
+    for name, part in import_car().items():
         lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in part.items())
         parts.append(f'"{name}": {{\n{lines}\n}}')
     return "{\n" + ",\n".join(parts) + "\n}\n"

@@ -107,6 +107,8 @@ class Client:
         while time.monotonic() < deadline:
             try:
                 return self._socket.recv(_DATAGRAM_BYTES)
-            except (TimeoutError, ConnectionRefusedError):
+            except ConnectionRefusedError:
+                pass  # a server that has just ended may have left its last words in the queue
+            except TimeoutError:
                 self._check_server()
         return None

@@ -39,6 +39,7 @@ class Result(NamedTuple):
     ticks: int
     ticks_off_road: int
     fitness: float | None  # Yee and Teo's, which only a race that used up its ticks has
+    retired: bool = False  # it saw neither the flag nor the last tick of a `race`
 
 
 def load_driver(name: str, *, trust: bool = False) -> Driver:
@@ -134,16 +135,17 @@ def drive(
 
 
 def _drive_one_race(seat: Seat, client: Client) -> Signal | None:
+    owed = None
     while True:
         message = client.receive()
-        if message is Signal.IDENTIFIED:
-            continue
-        if isinstance(message, Signal):
+        if not isinstance(message, Signal):
+            owed = seat.answer(message)
+            if seat.crew.done:
+                client.ask_to_restart()
+                return None
+        elif message is not Signal.IDENTIFIED:  # which may answer a handshake that was repeated
             return message
-        controls = seat.answer(message)
-        if seat.crew.done:
-            client.ask_to_restart()
-            return None
         # Other servers wait only 10 ms. A late answer would leave us a tick behind for good.
-        if not client.has_news():
-            client.send(controls)
+        if owed and not client.has_news():
+            client.send(owed)
+            owed = None

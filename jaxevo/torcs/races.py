@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from jaxevo.envs.circuit.scoring import MAX_TICKS
 from jaxevo.errors import SimulatorError, require
 from jaxevo.torcs.client import Client
-from jaxevo.torcs.drivers import Driver, Result, Seat, load_driver
+from jaxevo.torcs.drivers import SAMPLE, Driver, Result, Seat, load_driver
 from jaxevo.torcs.grid import HUMAN, MAX_CARS, Entrant, Grid, built_in_robot, built_in_robots
 from jaxevo.torcs.process import Torcs
 from jaxevo.torcs.protocol import Signal
@@ -32,7 +32,7 @@ def race(
     Args:
         drivers: From the front of the grid: a `Driver`, a name that `load_driver` takes, one of
             TORCS's robots such as `berniw:3`, or `human`.
-        track: By default that of the first driver of our own.
+        track: By default that of the first champion.
         laps: The length of the race.
         ticks: Ends it sooner.
         stock_setup: Gives TORCS's robots the stock setup and the full tank that our cars have.
@@ -41,8 +41,9 @@ def race(
     """
     require(1 <= len(drivers) <= MAX_CARS, f"A race takes 1 to {MAX_CARS} cars.")
     entrants, ours = _line_up(drivers, trust)
-    require(track or ours, "Name the track of this race.")
-    track = track or next(iter(ours.values())).circuit.track_of(0)
+    champions = [driver for driver in ours.values() if driver.name != SAMPLE]
+    require(track or champions, "Name the track of this race, as in track=g-track-1.")
+    track = track or champions[0].circuit.track_of(0)
     grid = Grid(track, tuple(entrants), laps, stock_setup, window)
     seats = [Seat(car.name, ours.get(car), ticks) for car in entrants]
     with Torcs(grid) as torcs, contextlib.ExitStack() as stack:
@@ -89,14 +90,20 @@ def _run(torcs: Torcs, seats: dict[Client, Seat]) -> list[Result]:
             if isinstance(message, Signal) or (seat.started and seat.crew.done):
                 break
             grid_m.setdefault(seat, float(message["distFromStart"]))
+            laps = len(seat.laps_s)
             client.send(seat.answer(message))
-            if len(seat.laps_s) == torcs.grid.laps and seat not in finishers:
+            # Once there is a winner, every car finishes at the line, even if it has been lapped.
+            if len(seat.laps_s) > laps and (finishers or len(seat.laps_s) == torcs.grid.laps):
                 finishers[seat] = seat.result()
-    others = [seat for seat in grid_m if seat not in finishers]
-    others.sort(key=lambda seat: -grid_m[seat] - seat.crew.tally.distance_m)
+
+    def standing(seat: Seat) -> tuple[int, bool, float]:
+        finished = seat in finishers
+        behind = sum(seat.laps_s) if finished else -grid_m[seat] - seat.crew.tally.distance_m
+        return -len(seat.laps_s), finished, behind
+
     return [
-        *sorted(finishers.values(), key=lambda result: sum(result.laps_s)),
-        *[seat.result() for seat in others],
+        finishers.get(seat) or seat.result()._replace(retired=not seat.crew.done)
+        for seat in sorted(grid_m, key=standing)
     ]
 
 

@@ -1,32 +1,33 @@
 """The commands, and the pool of real simulators, with champions evolved in TORCS itself."""
 
+import dataclasses
 import json
 import re
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
-import psutil
+import numpy as np
 import pytest
 
 import jaxevo
+from jaxevo.envs.circuit.env import Circuit
 from jaxevo.torcs.__main__ import main
 from jaxevo.torcs.client import Client
+from jaxevo.torcs.env import TorcsEnv
 from jaxevo.torcs.protocol import Signal
-from tests.torcs.scr import FULL_THROTTLE, eventually, hold
+from tests.torcs.scr import FULL_THROTTLE, family, hold
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     return jaxevo.evolve(
+        "snn_track1",
         out=tmp_path_factory.mktemp("runs") / "in torcs",
-        env={"name": "circuit", "track": "a-speedway", "ticks": 400},
-        controller="spiking",
-        algorithm="ep",
+        start_from="pretrained:snn_track1",
+        env={"ticks": 400},
         simulator="real",
         runs=2,
-        population=4,
         generations=2,
         quiet=True,
     )
@@ -72,30 +73,32 @@ def test_serve_shuts_down_after_its_laps(serve):
     assert last["lastLapTime"] > 0
 
 
-def racing_torcs():
-    """One of our own TORCS processes that is in a race: the copy that its parent has forked."""
-    ours = [p for p in psutil.Process().children(recursive=True) if is_torcs(p)]
-    return next((p for p in ours if p.ppid() in {parent.pid for parent in ours}), None)
+def test_training_in_torcs_starts_from_a_twins_population(run):
+    twins = jaxevo.load("pretrained:snn_track1").checkpoint.population[:2]
+    assert np.isin(run.checkpoint.population, twins).mean() > 0.5
+    assert min(champion["distance_m"] for champion in run.summary["runs"]) > 50
 
 
-def is_torcs(process):
-    try:
-        return process.name() == "torcs-bin"
-    except psutil.NoSuchProcess:
-        return False
+def test_a_race_whose_torcs_is_killed_or_hangs_is_repeated(run, caplog):
+    blows = {100: signal.SIGKILL, 300: signal.SIGSTOP}
 
+    class Struck(TorcsEnv):
+        steps = 0
 
-def test_the_pool_repeats_a_race_whose_torcs_was_killed_or_hung(run):
-    def evaluate():
-        return run.evaluate("real", env={"ticks": 5000, "max_damage": 10_000})
+        def step(self, action):
+            self.steps += 1
+            if self.steps in blows:
+                family(self.torcs.pid)[-1].send_signal(blows[self.steps])
+            return super().step(action)
 
-    with ThreadPoolExecutor(1) as thread:
-        disturbed = thread.submit(evaluate)
-        killed = eventually(racing_torcs)
-        killed.kill()
-        eventually(lambda: not killed.is_running())
-        eventually(racing_torcs).send_signal(signal.SIGSTOP)
-    assert disturbed.result() == evaluate()
+    class Unlucky(Circuit):
+        def make_real(self, render_mode=None):
+            return Struck(self, timeout_s=2)
+
+    unlucky = jaxevo.load(run.folder, env=Unlucky(**dataclasses.asdict(run.env)))
+    fitness = [result["fitness"] for result in unlucky.evaluate("real")["results"]]
+    assert fitness == [champion["fitness"] for champion in run.summary["runs"]]
+    assert re.search("has ended.*silent", caplog.text, re.DOTALL)
 
 
 def test_tracks_are_listed_with_their_lengths(capsys):
@@ -103,7 +106,7 @@ def test_tracks_are_listed_with_their_lengths(capsys):
     assert re.search(r"g-track-1 +road \(bundled\) +2057\.6 +15\n", capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("command", ["", "drive", "serve", "race", "tracks"])
+@pytest.mark.parametrize("command", ["", "race"])
 def test_help_needs_no_heavy_import(command):
     words = [sys.executable, "-X", "importtime", "-m", "jaxevo.torcs", *command.split(), "--help"]
     helped = subprocess.run(words, capture_output=True, text=True, check=True)

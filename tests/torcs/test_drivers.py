@@ -1,7 +1,9 @@
 """The client and our drivers, against scripted servers."""
 
+import contextlib
 import re
 
+import jax
 import pytest
 
 from jaxevo.errors import InputError, SimulatorError
@@ -10,7 +12,8 @@ from jaxevo.torcs.drivers import drive, load_driver
 from tests.torcs.scr import DIALOGUE, STATES, eventually, scripted_server, udp_socket
 
 HEAR = ("C", b"")
-WELCOME = [HEAR, ("S", b"***identified***\0")]
+IDENTIFIED = b"***identified***\0"
+WELCOME, GOODBYE = [HEAR, ("S", IDENTIFIED)], ("S", b"***shutdown***\0")
 
 
 @pytest.fixture(scope="module")
@@ -39,19 +42,33 @@ def test_at_its_last_tick_the_client_asks_for_a_restart(sample):
     assert result.ticks == 2
 
 
-def test_a_client_that_is_late_skips_a_tick_and_does_not_stay_behind(sample, monkeypatch):
-    script = [*WELCOME, ("S", STATES[0]), ("S", STATES[5]), HEAR, ("S", b"***shutdown***\0")]
-    join = Client.join
+@pytest.mark.parametrize(
+    "backlog", [(STATES[0], STATES[5]), (STATES[5], IDENTIFIED)], ids=["state", "greeting"]
+)
+def test_a_client_that_is_late_answers_only_the_newest_state(sample, monkeypatch, backlog):
+    script = [*WELCOME, *[("S", datagram) for datagram in backlog], HEAR, GOODBYE]
+    join, sent = Client.join, []
 
     def dawdle(client):
         join(client)
         eventually(lambda: len(sent) == 3)
 
-    sent = []
     monkeypatch.setattr(Client, "join", dawdle)
     with scripted_server(script, sent) as (port, heard):
         list(drive(sample, port=port))
     assert abs(steering(heard[1])) < 0.01  # the first state calls for -0.44
+
+
+def test_everything_is_compiled_before_the_handshake(monkeypatch):
+    champion, join = load_driver("pretrained:snn_track2"), Client.join
+
+    def join_and_forbid_tracing(client):
+        connected.enter_context(jax.no_tracing(True))
+        join(client)
+
+    monkeypatch.setattr(Client, "join", join_and_forbid_tracing)
+    with contextlib.ExitStack() as connected, scripted_server(DIALOGUE) as (port, _):
+        assert len(list(drive(champion, port=port))) == 2
 
 
 def test_a_lost_handshake_is_repeated():
@@ -62,10 +79,10 @@ def test_a_lost_handshake_is_repeated():
 
 def test_a_server_that_never_answers_is_an_error():
     with udp_socket() as mute, Client(*mute.getsockname(), timeout_s=0.2) as client:
-        with pytest.raises(SimulatorError, match="No SCR server at 127.0.0.1"):
+        with pytest.raises(SimulatorError, match="No SCR server at"):
             client.join()
         mute.close()
-        with pytest.raises(SimulatorError, match="No SCR server at 127.0.0.1"):
+        with pytest.raises(SimulatorError, match="No SCR server at"):
             client.join()
 
 

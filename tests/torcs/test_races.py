@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from jaxevo.errors import InputError
+from jaxevo.torcs.__main__ import main
 from jaxevo.torcs.drivers import load_driver
 from jaxevo.torcs.races import race, time_trial
 
@@ -33,12 +34,18 @@ def test_a_robot_drives_as_it_does_unwatched(stock_setup, first_s, best_s, fitne
 
 
 def test_results_are_in_the_order_of_finishing(sample):
-    results = race([sample._replace(name="<b>ä/&</b>"), "bt:2"], "a-speedway", laps=1)
-    assert [result.driver for result in results] == ["bt:2", "<b>ä/&</b>"]
-    assert [result.laps_s for result in results] == [
-        (pytest.approx(40, abs=2),),
-        (pytest.approx(64.34, abs=1),),
-    ]
+    results = race([sample._replace(name="<b>ä/&</b>"), "bt:2", "berniw:3"], "a-speedway")
+    assert [result.driver for result in results] == ["berniw:3", "bt:2", "<b>ä/&</b>"]
+    assert [len(result.laps_s) for result in results] == [3, 3, 2]
+    lapped = results[-1]
+    assert lapped.laps_s == pytest.approx((64.34, 60.12), abs=1)
+    assert lapped.distance_m == pytest.approx(25 + 2 * 1908.3, abs=2)  # and not where it stopped
+    assert not any(result.retired for result in results)
+
+
+def test_a_car_that_torcs_takes_off_is_out(capsys):
+    main(["race", "drivers=pretrained:snn_track1", "track=mixed-1", "laps=9"])  # all hairpins
+    assert "1 (out)  pretrained:snn_track1" in capsys.readouterr().out
 
 
 def test_a_race_that_is_cut_short_ranks_by_place_on_the_road(sample):
@@ -62,7 +69,7 @@ def test_a_window_shows_the_same_race_with_a_human_in_it(sample, display):
         (["berniw:33"], "street-1", "Did you mean 'berniw:3'"),
         (["bt:2", "bt:2"], "street-1", "only once"),
         (["human"], "street-1", "window=true"),
-        (["bt:2"], None, "Name the track"),
+        (["sample", "bt:2"], None, "Name the track"),
         (["bt:2"], "stret-1", "Did you mean 'street-1'"),
     ],
 )

@@ -125,6 +125,19 @@ def test_a_slow_client_drives_the_same_race_as_a_fast_one(torcs):
     assert last_states[0]["distRaced"] > 10
 
 
+def test_a_last_lap_that_ends_after_the_last_tick_is_reported():
+    states, waiting_ticks = [], 99  # so that the car crosses the line as TORCS is about to stop
+    with Torcs(Grid("a-speedway", laps=1)) as torcs, torcs.client() as client:
+        client.join()
+        while (state := client.receive()) is not Signal.SHUTDOWN:
+            states.append(state)
+            steer = float(state["angle"] - 0.3 * state["trackPos"])
+            client.send((0.4 * (len(states) > waiting_ticks), 0, 0, steer, 2))
+    before, last = states[-2:]
+    assert before["lastLapTime"] == 0
+    assert 0 < last["lastLapTime"] - before["curLapTime"] < 0.02
+
+
 def test_focus_gives_five_rays_at_most_once_a_second(torcs):
     with torcs.client(0, (28, 29, 30, 31, 32)) as client:
         client.join()

@@ -29,12 +29,15 @@ enum { SEATS = MODULE_RECORDS + 1 };             /* modules count their cars fro
 typedef struct {
     Link link;
     Sensors sensors;
+    Car *car;
+    double lap_time_told;
     int (*init_driver)(int index, Callbacks *);
     Callbacks driver; /* all NULL if the client drives */
 } Seat;
 
 static Seat seats[SEATS];
 static Track *track;
+static Situation *race;
 
 /* Keeps this process on the grid for good, and lets one copy of it after another race from there.
  * A restart then takes a millisecond, repeats exactly, and leaks no memory. Returns in a copy. */
@@ -52,7 +55,7 @@ static void fork_races(void) {
     }
 }
 
-static void begin_race(Seat *seat, Car *car, const Situation *situation) {
+static void begin_race(Seat *seat, Car *car, Situation *situation) {
     const char *fault = layout_fault(track, car, situation);
     if (fault) {
         fprintf(stderr, "the %s is not where the robot expects it\n", fault);
@@ -62,6 +65,8 @@ static void begin_race(Seat *seat, Car *car, const Situation *situation) {
         unsetenv("JAXEVO_FORK");
         fork_races();
     }
+    race = situation;
+    seat->car = car;
     seat->sensors = (Sensors){
         .focus_degrees = INFINITY,
         .focus_ready_time = -INFINITY,
@@ -70,12 +75,17 @@ static void begin_race(Seat *seat, Car *car, const Situation *situation) {
     await_client(&seat->link, seat->sensors.ray_degrees);
 }
 
+static void tell_state(Seat *seat) {
+    char message[DATAGRAM_BYTES];
+    write_state(message, &seat->sensors, seat->car, track, race);
+    tell(&seat->link, message);
+    seat->lap_time_told = seat->car->lap_time;
+}
+
 static void drive(int index, Car *car, Situation *situation) {
     Seat *seat = &seats[index];
-    char message[DATAGRAM_BYTES];
-    if (!seat->link.client.sin_port) begin_race(seat, car, situation);
-    write_state(message, &seat->sensors, car, track, situation);
-    tell(&seat->link, message);
+    if (!seat->car) begin_race(seat, car, situation);
+    tell_state(seat);
     Action action = await_action(&seat->link);
     if (action.restart) {
         for (int i = 0; i < SEATS; i++) tell(&seats[i].link, "***restart***");
@@ -95,8 +105,10 @@ static void new_track(int index, Track *new, void *parameters, void **setup, Sit
 
 static void shut_down(int index) {
     Seat *seat = &seats[index];
+    /* The race may end between the last lap's end and the next tick, which would lose its time. */
+    if (seat->car && seat->car->lap_time < seat->lap_time_told) tell_state(seat);
     tell(&seat->link, "***shutdown***");
-    seat->link.client.sin_port = 0;
+    seat->car = NULL;
     if (seat->driver.shut_down) seat->driver.shut_down(index);
 }
 
