@@ -111,7 +111,7 @@ class CNN(Controller[Weights, Memory]):
         """Q[batch, actions], from views [batch, frames, rows, columns, channels]."""
         x = views.astype(jnp.float32) / 64 - 2
         for kernel, layer in zip(self.kernels, weights, strict=False):
-            x = jax.nn.relu(layer(_patches(x, kernel)))[:, None]
+            x = jax.nn.relu(convolve(layer, x, kernel))[:, None]
         x = x.reshape(len(x), -1)
         for layer in weights[len(self.kernels) : -1]:
             x = jax.nn.relu(jax.nn.standardize(layer(x)))
@@ -130,11 +130,11 @@ class CNN(Controller[Weights, Memory]):
         return Memory(views, jnp.bool_(False)), action
 
 
-def _patches(x: jax.Array, side: int) -> jax.Array:
-    """Cuts [batch, frames, rows, columns, channels] into [batch, rows, columns, patch].
+def convolve(layer: Layer, x: jax.Array, side: int) -> jax.Array:
+    """[batch, rows, columns, filters], from [batch, frames, rows, columns, channels].
 
-    A convolution is then one matrix product, which a CPU does faster than `lax.conv`.
+    The patches do not overlap, so this is one matrix product.
     """
     batch, frames, rows, columns, _ = x.shape
     x = x.reshape(batch, frames, rows // side, side, columns // side, -1)
-    return x.transpose(0, 2, 4, 1, 3, 5).reshape(batch, rows // side, columns // side, -1)
+    return layer(x.transpose(0, 2, 4, 1, 3, 5).reshape(batch, rows // side, columns // side, -1))

@@ -23,7 +23,9 @@ class PixelGame(Game):
         return frame, reward, terminated, truncated, info
 
     def _render(self, mode: str) -> Any:
-        return self.state if mode == "state_pixels" and not self.draws else super()._render(mode)
+        if mode == "state_pixels" and not self.draws:
+            return self.state.copy()
+        return super()._render(mode)
 
 
 class Repeated(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
