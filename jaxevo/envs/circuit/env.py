@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -204,4 +205,5 @@ def _absolute(track: str) -> str:
     mirror = "mirrored:" if track.startswith("mirrored:") else ""
     name = track.removeprefix(mirror)
     is_file = name.lower().endswith(".xml") or "/" in name
-    return mirror + str(Path(name).expanduser().absolute()) if is_file else track
+    # Unlike pathlib's, this expansion does not raise on an unknown user.
+    return mirror + str(Path(os.path.expanduser(name)).absolute()) if is_file else track  # noqa: PTH111

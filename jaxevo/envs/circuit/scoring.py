@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo.envs.base import Measures
+from jaxevo.envs.circuit.race import COUNTDOWN_TICKS
 from jaxevo.envs.circuit.scr import Sensors
 from jaxevo.errors import require
 
@@ -51,8 +52,9 @@ class Referee:
             0 <= self.max_damage <= MAX_DAMAGE, f"env.max_damage must be from 0 to {MAX_DAMAGE:,}."
         )
         require(
-            self.stall_ticks is None or 1 <= self.stall_ticks <= MAX_TICKS,
-            f"env.stall_ticks must be from 1 to {MAX_TICKS:,}, or null.",
+            self.stall_ticks is None or COUNTDOWN_TICKS < self.stall_ticks <= MAX_TICKS,
+            f"env.stall_ticks must be null, or above the countdown's {COUNTDOWN_TICKS} and at "
+            f"most {MAX_TICKS:,}.",
         )
         require(0 < self.stall_m <= 10_000, "env.stall_m must be above 0, at most 10,000.")
 

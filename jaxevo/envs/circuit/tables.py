@@ -17,6 +17,7 @@ Column = jax.Array | np.ndarray
 _STRAIGHT = 1e-12  # the curvature of a straight, so that one formula serves all pieces
 _ARC_TOLERANCE_M = 0.002
 _MAX_ARC_RAD = 3.0
+_MIN_ROWS = 2048
 
 
 class Course(NamedTuple):
@@ -117,7 +118,14 @@ def pack(tracks: Sequence[Track]) -> Road:
             )
         )
         first_piece, first_arc = first_piece + len(arc_of_piece), first_arc + len(joints) - 1
-    return Road._make(np.concatenate(table) for table in zip(*parts, strict=True))
+    courses, *tables = (np.concatenate(table) for table in zip(*parts, strict=True))
+    return Road._make([courses, *map(_padded, tables)])
+
+
+def _padded(table: np.ndarray) -> np.ndarray:
+    """The table at a size that most tracks share, so that one compiled kernel serves them all."""
+    rows = max(_MIN_ROWS, 1 << (len(table) - 1).bit_length())
+    return np.pad(table, ((0, rows - len(table)), (0, 0)), "edge")
 
 
 def _rows(columns: Iterable[Column]) -> np.ndarray:

@@ -1,0 +1,66 @@
+"""Recordings of real TORCS, and the twin's replay of their actions."""
+
+import functools
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from jaxevo.envs.circuit import race
+from jaxevo.envs.circuit.car import stock_car
+from jaxevo.envs.circuit.env import Circuit
+from jaxevo.envs.circuit.scr import Controls, Sensors
+from jaxevo.envs.circuit.tracks import BUNDLED
+
+DATA = Path(__file__).parents[2] / "data"
+FLAT_PAD = DATA / "circuit" / "flat-pad.xml"
+FILES = {file.name.removesuffix(".csv.gz"): file for file in sorted(DATA.glob("*/*_*.csv.gz"))}
+ON_THE_PAD = [name for name in FILES if name.startswith("flat-pad_")]
+ON_ROADS = [name for name in FILES if name.partition("_")[0] in BUNDLED]
+COMMANDS = ["cmd_accel", "cmd_brake", "cmd_clutch", "cmd_steer", "cmd_gear"]
+
+_TICKS = 2400  # enough for every manoeuvre on the pad
+
+
+@functools.cache
+def recording(name):
+    """A row for every tick."""
+    return pd.read_csv(FILES[name])
+
+
+def sensors_of(rows):
+    """Rows of a road recording, as the twin would give them."""
+    columns = Sensors(
+        *["angle", "curLapTime", "damage", "distFromStart", "distRaced", "fuel", "gear"],
+        *["lastLapTime", "rpm", "speedX", "speedY", "speedZ", [f"track{i}" for i in range(19)]],
+        *["trackPos", [f"wheelSpinVel{i}" for i in range(4)], "z"],
+    )
+    return Sensors._make(rows[column].to_numpy(np.float32) for column in columns)
+
+
+@jax.jit
+def _replay(world, track, commands):
+    car = jax.tree.map(jnp.asarray, stock_car())
+
+    def tick(now, command):
+        body = now.vehicle.motion.body
+        seen = race.read_sensors(car, now, jnp.zeros(0)), jnp.arctan2(body.sin, body.cos)
+        return race.advance(car, world.road, world.clock, now, Controls(*command)), seen
+
+    return jax.lax.scan(tick, race.start(car, world.road, world.clock, track), commands)[1]
+
+
+def replay(name, ticks=_TICKS):
+    """The rows that have sensors, and the twin's sensors and yaw at them after the same actions."""
+    rows = recording(name)[:ticks]
+    commands = np.resize(rows[COMMANDS].to_numpy(np.float32), (_TICKS, len(COMMANDS)))
+    world = Circuit(track=(str(FLAT_PAD), *BUNDLED)).world(np.zeros(1))
+    track = ("flat-pad", *BUNDLED).index(name.partition("_")[0])
+    rows = rows.dropna()
+    return rows, *jax.tree.map(lambda x: np.asarray(x)[rows.index], _replay(world, track, commands))
+
+
+def turn_between(a_rad, b_rad):
+    return np.abs(np.angle(np.exp(1j * (np.asarray(a_rad) - np.asarray(b_rad)))))
