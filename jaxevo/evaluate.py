@@ -50,7 +50,7 @@ def main(words: Sequence[str]) -> None:
     if video_file:
         from jaxevo.plots import video
 
-        video.check_video(video_file)
+        video.check_video(video_file, run.task_with(options.simulator, options.env))
     found = run.evaluate(
         options.simulator, options.episodes, options.seed, options.env, options.engine
     )

@@ -1,7 +1,6 @@
-"""What every algorithm promises, checked on its pure functions."""
+"""Long runs of every algorithm's pure functions, on landscapes with and without a signal."""
 
 import functools
-import pkgutil
 
 import jax
 import jax.numpy as jnp
@@ -10,14 +9,10 @@ import pytest
 
 from jaxevo.errors import InputError
 from jaxevo.evolution.base import Population
-from jaxevo.evolution.ep import EP
-from jaxevo.registry import REGISTRY
+from tests.evolution.algorithms import ALGORITHMS
 
 SIZE, GENES, GENERATIONS = 40, 10, 300
 TARGET = np.linspace(-2, 2, GENES, dtype=np.float32)
-ALGORITHMS = {name: pkgutil.resolve_name(path)() for name, path in REGISTRY["algorithm"].items()}
-ALGORITHMS["ep_tournament"] = EP(selection="tournament", self_adaptive=True)
-ALGORITHMS["ep_round_robin"] = EP(selection="round_robin", hall_of_fame=5, limit=3.0)
 LANDSCAPES = ("bowl", "holes", "flat", "tied", "nan", "minus_infinity")
 
 pytestmark = pytest.mark.parametrize("name", ALGORITHMS)
