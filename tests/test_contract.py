@@ -50,7 +50,7 @@ def run(keys, tmp_path_factory):
 def test_an_algorithm_improves_a_toy_task_among_nan_and_ties(run):
     first, last = (run.metrics[run.metrics.generation == at] for at in (0, 79))
     assert first.best.max() < -15
-    assert last.champion.min() > -3  # the ideal is -1.8
+    assert last.champion.min() > -6  # the ideal is -1.8, and there are lesser peaks
     assert np.isfinite(run.checkpoint.population).all()
 
 

@@ -67,7 +67,7 @@ def test_a_teacher_drives_at_first_and_is_learnt_from(run, tmp_path, monkeypatch
         ({"algorithm": {"replay": 2**30}}, "GB of memory"),
         ({"algorithm": {"replay": 40}}, "replay must be"),
         ({"algorithm": {"discount": 1.5}}, "discount must be"),
-        ({"algorithm": {"off_road_cost": float("nan")}}, "finite"),
+        ({"algorithm": {"off_road_cost": float("inf")}}, "finite"),
         ({"algorithm": {"epsilon": [0.1]}}, "two chances"),
         ({"algorithm": {"teacher": "no such run"}}, "no such run"),
         ({"algorithm": {"teacher": "pretrained:carracing_ddqn"}, "simulator": "real"}, "twin"),

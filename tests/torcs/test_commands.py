@@ -74,7 +74,7 @@ def test_serve_shuts_down_after_its_laps(serve):
 
 
 def test_training_in_torcs_starts_from_a_twins_population(run):
-    twins = jaxevo.load("pretrained:snn_track1").checkpoint.population[:2]
+    twins = jaxevo.load("pretrained:snn_track1").checkpoint.champions.genome[:2]
     assert np.isin(run.checkpoint.population, twins).mean() > 0.5
     assert min(champion["distance_m"] for champion in run.summary["runs"]) > 50
 

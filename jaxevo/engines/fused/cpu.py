@@ -1,6 +1,8 @@
 """The kernel on a CPU: one item in each SIMD lane, one thread on each core."""
 
 import ctypes
+import functools
+import uuid
 from concurrent.futures import wait
 
 import numpy as np
@@ -60,18 +62,26 @@ def module_text(program: Program, chip: llvm.Chip, lanes: int) -> str:
     return "\n".join([play + " {", code.body(), "ret void }", entry, *code.declarations])
 
 
+@functools.cache
+def _linker() -> binding.LLJIT:
+    # JITLink keeps code beside its constants. MCJIT may put them out of each other's reach.
+    return binding.create_lljit_compiler(host().machine(), use_jit_link=True)
+
+
+@functools.cache
+def _load(object_file: bytes) -> binding.ResourceTracker:
+    """Links machine code into this process, for good."""
+    library = binding.JITLibraryBuilder().add_object_img(object_file).add_current_process()
+    return library.export_symbol("kernel").link(_linker(), uuid.uuid4().hex)
+
+
 class CpuKernel:
     """Machine code in this process."""
 
     def __init__(self, text: str, chip: llvm.Chip, lanes: int) -> None:
         self._lanes = lanes
-        empty = binding.parse_assembly("")
-        empty.triple = chip.triple
-        self._library = binding.create_mcjit_compiler(empty, chip.machine())
-        self._library.add_object_file(binding.ObjectFileRef.from_data(llvm.build(text, chip)))
-        self._library.finalize_object()
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(POINTERS))
-        self._function = signature(self._library.get_function_address("kernel"))
+        self._function = signature(_load(llvm.build(text, chip))["kernel"])
 
     def run(self, *buffers: np.ndarray) -> None:
         """Works through the queue on all cores, while this thread stays free for signals."""

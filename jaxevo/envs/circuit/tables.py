@@ -117,7 +117,7 @@ def pack(tracks: Sequence[Track]) -> Road:
                 _interleave(_arcs(track, joints, first_arc)),
             )
         )
-        first_piece, first_arc = first_piece + len(arc_of_piece), first_arc + len(joints) - 1
+        first_piece, first_arc = first_piece + len(arc_of_piece), first_arc + len(parts[-1][-1]) // 2
     courses, *tables = (np.concatenate(table) for table in zip(*parts, strict=True))
     return Road._make([courses, *map(_padded, tables)])
 
@@ -206,10 +206,17 @@ def _arc_joints(track: Track) -> np.ndarray:
 
 
 def _arcs(track: Track, joints: np.ndarray, first_arc: int) -> tuple[Arc, Arc]:
+    """Two laps of arcs. Rays that cross the start line go on in the second.
+
+    A track need not quite close, and TORCS's rays do not see the gap, so that lap is shifted by it.
+    """
     ends = advance(track.start, track.curvature, track.piece_length_m)
     start = Pose(*(field[joints[:-1]] for field in track.start))
     end = Pose(*(field[joints[1:] - 1] for field in ends))
     curvature = (end.heading - start.heading) / np.add.reduceat(track.piece_length_m, joints[:-1])
+    gap = np.array([end.x_m[-1] - start.x_m[0], end.y_m[-1] - start.y_m[0], 0.0])[:, None]
+    start, end = Pose(*np.hstack([start, start - gap])), Pose(*np.hstack([end, end + gap]))
+    curvature = np.tile(curvature, 2)
     rows = 2 * (first_arc + np.arange(len(curvature)))
     forwards = np.cos(end.heading), np.sin(end.heading)
     backwards = -np.cos(start.heading), -np.sin(start.heading)

@@ -93,7 +93,7 @@ def test_grip_and_mass_fill_their_spreads_independently():
 
 def test_sensor_noise_has_the_stated_size_and_changes_with_seed_and_tick():
     env = Circuit(sensor_noise=0.02)
-    world = env.world(SEEDS)
+    world = jax.device_put(env.world(SEEDS))
 
     def observe(seed, tick):
         state = env.reset(world, Episode(seed, seed))

@@ -1,0 +1,163 @@
+"""Ticks a second of both engines, on the same work in one run."""
+
+import dataclasses
+import json
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from benchmarks import common
+from benchmarks.common import Row
+from jaxevo import cli
+from jaxevo.config import read_experiment, require_among, require_within
+from jaxevo.keys import Keys
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from jaxevo.runs.task import Task
+
+AXES = ("batch", "hidden", "devices")
+_JITTER = 0.003  # so that no two cars take the same line
+
+
+@dataclasses.dataclass
+class Options:
+    """Times both engines on the same individuals, and counts only the ticks of live ones.
+
+    The individuals are the shipped champions of the experiment, jittered, or random ones where
+    those do not fit. A time is the best of several calls, with packing but without compilation.
+
+    Attributes:
+        experiment: Whose environment and controller to time (snn_track3).
+        against: What varies: batch, hidden (neurons) or devices.
+        values: Its values, as in [100,4096]. The defaults suit the device.
+        batch: Individuals in a call, unless they vary; by default enough to fill the devices.
+        env.*, controller.*: Keys to change.
+        seconds: How long to repeat each measurement (2).
+        out: The folder for the JSON and the plot (results).
+    """
+
+    experiment: str = "snn_track3"
+    against: str = "batch"
+    values: tuple[int, ...] = ()
+    batch: int | None = None
+    env: Keys = dataclasses.field(default_factory=dict)
+    controller: Keys = dataclasses.field(default_factory=dict)
+    seconds: float = 2.0
+    out: str | None = common.OUT
+
+
+def task_of(experiment: str, **changes: Keys) -> "Task":
+    """The first stage of an experiment, with one episode an individual."""
+    from jaxevo.runs.launch import resolve
+    from jaxevo.runs.task import Task
+
+    config, parts = resolve(read_experiment(experiment), changes, trust=True)
+    return dataclasses.replace(Task.at(0, config, parts["env"], parts["controller"]), episodes=1)
+
+
+def individuals(experiment: str, task: "Task", count: int) -> "np.ndarray":
+    """Genomes that drive whole races if the experiment has champions for this controller."""
+    import jax
+    import numpy as np
+
+    from jaxevo.runs import folder
+    from jaxevo.runs.run import load
+
+    shape = (count, task.policy.genes)
+    if experiment in folder.pretrained():
+        run = load(f"pretrained:{experiment}")
+        if run.task.policy == task.policy:
+            jitter = _JITTER * np.random.default_rng(0).standard_normal(shape, np.float32)
+            return np.resize(run.checkpoint.champions.genome, shape) + jitter
+    return np.asarray(jax.vmap(task.policy.init)(jax.random.split(jax.random.key(0), count)))
+
+
+def time_engine(task: "Task", genomes: "np.ndarray", seconds: float) -> Row:
+    """The ticks a second, and what the first compilation in this process cost."""
+    import numpy as np
+
+    from jaxevo.runs.evaluator import make_evaluator
+
+    seeds, began = np.arange(min(len(genomes), 16)), time.perf_counter()
+    evaluate = make_evaluator(task, len(genomes), len(seeds))
+    compile_s, slots = time.perf_counter() - began, np.arange(len(genomes)) % len(seeds)
+    rate = common.best_rate(lambda: evaluate(genomes, seeds, slots).ticks.sum(), seconds)
+    evaluate.close()
+    return {"engine": evaluate.engine, "ticks_per_s": rate, "compile_s": compile_s}
+
+
+def _both_engines(options: Options, batch: int, controller: Keys) -> Row:
+    task = task_of(options.experiment, env=options.env, controller=controller)
+    genomes = individuals(options.experiment, task, batch)
+    fused, xla = (
+        time_engine(dataclasses.replace(task, engine=engine), genomes, options.seconds)
+        for engine in ("auto", "xla")
+    )
+    return {
+        "auto_takes": fused["engine"],
+        "fused_ticks_per_s": fused["ticks_per_s"] if fused["engine"] == "fused" else None,
+        "xla_ticks_per_s": xla["ticks_per_s"],
+        "ratio": fused["ticks_per_s"] / xla["ticks_per_s"],
+        "auto_compile_s": fused["compile_s"],
+        "xla_compile_s": xla["compile_s"],
+    }
+
+
+def _rows(options: Options, words: Sequence[str]) -> Iterator[Row]:
+    import jax
+
+    from jaxevo.engines import sharding
+
+    on_cpu = sharding.on_cpu()
+    batch = options.batch or (128 * sharding.cores() if on_cpu else 2**18 * jax.device_count())
+    if options.against == "batch":
+        sizes = (100, 256, 1024) if on_cpu else (100, 4096, 2**16, 2**18, 2**20)
+        for size in options.values or ((options.batch,) if options.batch else sizes):
+            yield {"batch": size} | _both_engines(options, size, options.controller)
+    elif options.against == "hidden":
+        for size in options.values or (8, 16, 32, 64, 128):
+            controller = options.controller | {"hidden": [size]}
+            yield {"hidden": size} | _both_engines(options, batch, controller)
+    else:
+        most = sharding.cores() if on_cpu else jax.device_count()
+        for count in options.values or range(1, most + 1):
+            child = common.run_python(
+                *("-m", "benchmarks.throughput", *words),
+                *("against=batch", f"values=[{batch}]", "out=null"),
+                JAX_NUM_CPU_DEVICES=str(count),
+                JAX_CUDA_VISIBLE_DEVICES=",".join(map(str, range(count))),
+            )
+            yield {"devices": count} | child.reply()[0]
+
+
+def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
+    ax, x = figure.add_subplot(), table.columns[0]
+    for engine in ("fused", "xla"):
+        ax.plot(table[x], table[f"{engine}_ticks_per_s"], "o-", label=engine)
+    ax.set(xscale="log", yscale="log", xlabel=x, ylabel="ticks a second")
+    ax.set_xticks(table[x], map(str, table[x]))
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    ax.legend()
+
+
+@cli.command()
+def main(words: Sequence[str]) -> None:
+    """Measures, prints and saves."""
+    options = cli.parse(Options, words, "python -m benchmarks.throughput [key=value ...]")
+    require_among("against", options.against, AXES)
+    for value in (*options.values, options.batch or 1):
+        require_within(options.against, value, 1, 2**22)
+    if options.out is None:
+        print(json.dumps(list(_rows(options, words))))
+        return
+    common.check_out(options.out)
+    common.finish(options.out, f"throughput_{options.against}", list(_rows(options, words)), _draw)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
