@@ -81,10 +81,10 @@ def time_engine(task: "Task", genomes: "np.ndarray", seconds: float) -> Row:
     """The ticks a second, and what the first compilation in this process cost."""
     import numpy as np
 
-    from jaxevo.runs.evaluator import make_evaluator
+    from jaxevo.runs.evaluator import Evaluator
 
     seeds, began = np.arange(min(len(genomes), 16)), time.perf_counter()
-    evaluate = make_evaluator(task, len(genomes), len(seeds))
+    evaluate = Evaluator(task, len(genomes), len(seeds))
     compile_s, slots = time.perf_counter() - began, np.arange(len(genomes)) % len(seeds)
     rate = common.best_rate(lambda: evaluate(genomes, seeds, slots).ticks.sum(), seconds)
     evaluate.close()

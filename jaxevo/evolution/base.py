@@ -24,6 +24,9 @@ class Algorithm(Generic[State]):
     multi_objective: ClassVar[bool] = False
     """If true, fitness arrives as its weighted terms and not as their sum."""
 
+    retests: int = 0
+    """How many more evaluations a genome gets if its first is above its `bar`."""
+
     @property
     def looks_ahead(self) -> bool:
         """Whether a child that loses, as most do, has no effect on later children.
@@ -42,6 +45,10 @@ class Algorithm(Generic[State]):
 
     def tell(self, state: State, key: jax.Array, evaluated: Population) -> State:
         """Learns from the fitness of what `ask` returned."""
+        raise NotImplementedError
+
+    def bar(self, state: State) -> jax.Array:
+        """The fitness [population] that each genome of the next `ask` must beat to be retested."""
         raise NotImplementedError
 
     def survivors(self, state: State, evaluated: Population) -> Population:

@@ -56,6 +56,8 @@ class EP(Algorithm[State]):
         self_adaptive: Each individual carries its own `sigma`, which mutates and is inherited.
         hall_of_fame: How many of the best individuals ever seen are kept aside.
         hall_rate: The chance that a child is bred from the hall of fame and not from its parent.
+        retests: A child that beats its parent is evaluated so many more times, on new seeds, and
+            its fitness is the mean. Few children do, so this weeds out luck at little cost.
     """
 
     rate: float = 0.7
@@ -66,6 +68,7 @@ class EP(Algorithm[State]):
     self_adaptive: bool = False
     hall_of_fame: int = 0
     hall_rate: float = 0.25
+    retests: int = 0
 
     def __post_init__(self) -> None:
         if self.selection not in SELECTIONS:
@@ -74,7 +77,7 @@ class EP(Algorithm[State]):
         require_share("hall_rate", self.hall_rate)
         require_positive("sigma", self.sigma)
         require_positive("limit", self.limit)
-        for name, least in (("opponents", 1), ("hall_of_fame", 0)):
+        for name, least in (("opponents", 1), ("hall_of_fame", 0), ("retests", 0)):
             value = getattr(self, name)
             require(
                 least <= value <= MAX_GROUP,
@@ -112,6 +115,10 @@ class EP(Algorithm[State]):
             hall = hall.join(children)
             hall = hall.take(best_first(hall_key, hall.fitness)[: self.hall_of_fame])
         return State(parents, jnp.bool_(True), hall, *self._plan(plan_key, parents, hall))
+
+    def bar(self, state: State) -> jax.Array:
+        origins = self._breeders(state.parents, state.hall).fitness[state.origin]
+        return jnp.where(state.evaluated, origins, -jnp.inf)
 
     def survivors(self, state: State, evaluated: Population) -> Population:
         return Population(state.parents.genomes, state.parents.fitness)

@@ -5,6 +5,8 @@ population: 10
 env:
   name: circuit
   track: a-speedway
+  angle_range_rad: 0.8
   stall_ticks: 250
+  grip_spread: 0.02
 controller: {name: spiking}
-algorithm: {name: ep}
+algorithm: {name: ep, retests: 3}

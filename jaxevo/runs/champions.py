@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from jaxevo.config import Config
-from jaxevo.runs.evaluator import make_evaluator
+from jaxevo.runs.evaluator import Evaluator
 from jaxevo.runs.learner import Candidates, Report
 from jaxevo.runs.task import FIRST_VALIDATION_SEED, Task
 
@@ -26,7 +26,7 @@ class Judge:
         self._evaluate = None
         if config.validation:
             task = dataclasses.replace(task, episodes=config.validation.episodes)
-            self._evaluate = make_evaluator(task, config.runs, 1)
+            self._evaluate = Evaluator(task, config.runs, 1)
 
     def next_stop(self, generation: int, champions: Candidates | None) -> float:
         """How many generations the learner may finish before it must report."""

@@ -14,62 +14,91 @@ MAX_TRIALS = 2**24
 _GENES_PER_CALL = 2**25
 
 
-class Evaluator(Protocol):
-    """Scores genomes on one task."""
+class Simulator(Protocol):
+    """A twin on an engine, or a pool of real simulators."""
 
     engine: str
+    lanes: int  # so many episodes take no longer than one
 
-    def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Scores:
-        """Genome i plays the episodes of the seeds s, s + 1, ..., where s = seeds[slots[i]]."""
+    def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Outcome:
+        """Genome i plays an episode for each of `seeds[slots[i]]`. Results have slots' shape."""
 
     def close(self) -> None:
         """Ends the processes that it started."""
 
 
-def make_evaluator(task: Task, genomes: int, seeds: int) -> Evaluator:
-    """An evaluator for at most this many genomes a call, and exactly this many seeds."""
-    require(
-        genomes * task.episodes <= MAX_TRIALS,
-        f"runs x population x episodes must be at most {MAX_TRIALS:,}.",
-    )
-    if task.simulator == "twin":
-        return TwinEvaluator(task, genomes, seeds)
-    from jaxevo.runs.real import RealEvaluator
+class Evaluator:
+    """Scores at most so many genomes a call, on exactly so many first seeds."""
 
-    return RealEvaluator(task, genomes)
+    def __init__(self, task: Task, genomes: int, seeds: int, retests: int = 0) -> None:
+        self._task, self._episodes = task, task.episodes * (1 + retests)
+        trials = genomes * self._episodes
+        require(
+            trials <= MAX_TRIALS, f"runs x population x episodes must be at most {MAX_TRIALS:,}."
+        )
+        self._play: Simulator
+        if task.simulator == "twin":
+            self._play = Twin(task, trials, seeds * self._episodes)
+        else:
+            from jaxevo.runs.real import Pool
+
+            self._play = Pool(task, trials)
+        self.engine, self.close = self._play.engine, self._play.close
+
+    def __call__(
+        self,
+        genomes: np.ndarray,
+        seeds: np.ndarray,
+        slots: np.ndarray,
+        bars: np.ndarray | None = None,
+    ) -> Scores:
+        """Genome i plays the episodes of the seeds s, s + 1, ..., where s = seeds[slots[i]].
+
+        If it scores above `bars[i]` it goes on to the retests, and is scored on all its episodes.
+        """
+        numbers, tested = np.arange(self._episodes), self._task.episodes
+        seeds = (seeds[:, None] + numbers).ravel().astype(np.int32)
+        slots = (slots[:, None] * self._episodes + numbers).astype(np.int32)
+        if bars is None or tested == self._episodes:
+            return self._task.score(self._play(genomes, seeds, slots))
+
+        at_once = slots.size <= self._play.lanes  # idle lanes may as well play the retests now
+        played = self._play(genomes, seeds, slots if at_once else slots[:, :tested])
+        scores = self._task.score(jax.tree.map(lambda x: x[:, :tested], played))
+        if not (passed := scores.fitness > bars).any():
+            return scores
+        played = jax.tree.map(lambda x: x[passed], played)
+        if not at_once:
+            more = self._play(genomes[passed], seeds, slots[passed, tested:])
+            played = jax.tree.map(lambda *both: np.hstack(both), played, more)
+        whole = self._task.score(played)
+        return scores.with_rows(passed, whole._replace(episodes=whole.episodes[:, :tested]))
 
 
-class TwinEvaluator:
+class Twin:
     """Runs the task's rollout on an engine."""
 
-    def __init__(self, task: Task, genomes: int, seeds: int) -> None:
-        self._task = task
-        genes = task.policy.genes
-        self._capacity = min(genomes * task.episodes, max(1, _GENES_PER_CALL // max(genes, 1)))
-        self._seeds = np.zeros(seeds * task.episodes, np.int32)
+    def __init__(self, task: Task, trials: int, seeds: int) -> None:
+        self._env, genes = task.env, task.policy.genes
+        self._capacity = min(trials, max(1, _GENES_PER_CALL // max(genes, 1)))
+        self._seeds = np.zeros(seeds, np.int32)
         self._world = task.env.world(self._seeds)
         index = jax.ShapeDtypeStruct((self._capacity,), np.int32)
-        trials = Trial.of(jax.ShapeDtypeStruct((self._capacity, genes), np.float32), index, index)
-        self._engine = compile_engine(
-            task.engine, rollout(task.env, task.policy), self._world, trials
-        )
-        self.engine = self._engine.name
+        items = Trial.of(jax.ShapeDtypeStruct((self._capacity, genes), np.float32), index, index)
+        self._run = compile_engine(task.engine, rollout(task.env, task.policy), self._world, items)
+        self.engine, self.lanes = self._run.name, self._run.lanes
 
-    def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Scores:
-        episodes = self._task.episodes
-        seeds = (seeds[:, None] + np.arange(episodes)).ravel().astype(np.int32)
+    def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Outcome:
         if not np.array_equal(seeds, self._seeds):
-            self._seeds, self._world = seeds, self._task.env.world(seeds)
-        slots = (slots[:, None] * episodes + np.arange(episodes)).ravel().astype(np.int32)
-
+            self._seeds, self._world = seeds, self._env.world(seeds)
         parts = []
-        for start in range(0, len(slots), self._capacity):
-            part = np.arange(start, min(start + self._capacity, len(slots)))
-            trials = Trial.of(genomes[part // episodes], seeds[slots[part]], slots[part])
-            parts.append(self._engine(self._world, trials))
-        outcomes: Outcome = jax.tree.map(lambda *x: np.concatenate(x).reshape(-1, episodes), *parts)
+        for start in range(0, slots.size, self._capacity):
+            part = np.arange(start, min(start + self._capacity, slots.size))
+            players, slot = genomes[part // slots.shape[1]], slots.ravel()[part]
+            parts.append(self._run(self._world, Trial.of(players, seeds[slot], slot)))
+        outcomes = jax.tree.map(lambda *x: np.concatenate(x).reshape(slots.shape), *parts)
         finite = np.isfinite(genomes).all(axis=1, keepdims=True)
-        return self._task.score(outcomes._replace(sound=outcomes.sound & finite))
+        return outcomes._replace(sound=outcomes.sound & finite)
 
     def close(self) -> None:
         pass

@@ -15,7 +15,7 @@ import numpy as np
 from jaxevo.config import Config
 from jaxevo.engines.select import lanes
 from jaxevo.evolution.base import Algorithm, Population
-from jaxevo.runs.evaluator import Evaluator, make_evaluator
+from jaxevo.runs.evaluator import Evaluator
 from jaxevo.runs.learner import Report
 from jaxevo.runs.search import Search, State, report
 from jaxevo.runs.task import Scores, Task
@@ -40,6 +40,7 @@ class Block(NamedTuple):
     """What a replay asked for and saw, with leading axes [generations, runs, population]."""
 
     genomes: np.ndarray
+    bars: np.ndarray
     fitness: np.ndarray
     known: np.ndarray  # whether the fitness belongs to the genome, or is a guess
     surviving: np.ndarray
@@ -58,11 +59,12 @@ class LookAhead(Search):
         self._empty = Block(
             np.zeros((self._length, *self.shape), np.float32),
             np.zeros((self._length, runs, population), np.float32),
+            np.zeros((self._length, runs, population), np.float32),
             np.zeros((self._length, runs, population), bool),
             np.zeros((self._length, *state[1].fitness.shape[:2]), np.float32),
         )
         self._replay = self.compiled(self.replay, state, np.int32(0), np.int32(0), self._empty)
-        return make_evaluator(self.task, self._batch, self._length * runs)
+        return Evaluator(self.task, self._batch, self._length * runs, self.algorithm.retests)
 
     def replay(
         self, state: State, start: jax.Array, count: jax.Array, before: Block
@@ -72,12 +74,12 @@ class LookAhead(Search):
         def generation(i: jax.Array, carry: tuple[State, jax.Array, Block]) -> tuple:
             state, _, block = carry
             # The barrier keeps the rounding that `ask` has when it is compiled alone.
-            genomes = jax.lax.optimization_barrier(self.ask(state, start + i))
+            genomes, bars = jax.lax.optimization_barrier(self.ask(state, start + i))
             same = genomes.view(jnp.int32) == before.genomes[i].view(jnp.int32)
-            known = before.known[i] & same.all(axis=2)
+            known = before.known[i] & same.all(axis=2) & (bars == before.bars[i])
             fitness = jnp.where(known, before.fitness[i], -jnp.inf)
             state, recommended = self.tell(state, start + i, Population(genomes, fitness))
-            row = Block._make((genomes, fitness, known, state[1].fitness))
+            row = Block._make((genomes, bars, fitness, known, state[1].fitness))
             return state, recommended, jax.tree.map(lambda x, y: x.at[i].set(y), block, row)
 
         return jax.lax.fori_loop(0, count, generation, (state, state[1].genomes[:, 0], before))
@@ -95,8 +97,8 @@ class LookAhead(Search):
                 break
             chosen = _earliest(guessed, self._batch)
             slots = np.ravel_multi_index(chosen[:2], seeds.shape)
-            new = self.evaluate(block.genomes[chosen], seeds.ravel(), slots)
-            scores = _store(scores, new, chosen, guessed.shape)
+            new = self.evaluate(block.genomes[chosen], seeds.ravel(), slots, block.bars[chosen])
+            scores = (scores or _blank(new, guessed.shape)).with_rows(chosen, new)
             block.fitness[chosen], block.known[chosen] = new.fitness, True
         assert scores is not None
         genomes, surviving = block.genomes[:count], block.surviving[:count]
@@ -110,11 +112,5 @@ def _earliest(guessed: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
     return tuple(index[order] for index in indices)
 
 
-def _store(
-    scores: Scores | None, new: Scores, where: tuple[np.ndarray, ...], shape: tuple[int, ...]
-) -> Scores:
-    if scores is None:
-        scores = jax.tree.map(lambda x: np.zeros(shape + x.shape[1:], x.dtype), new)
-    for table, values in zip(jax.tree.leaves(scores), jax.tree.leaves(new), strict=True):
-        table[where] = values
-    return scores
+def _blank(like: Scores, shape: tuple[int, ...]) -> Scores:
+    return jax.tree.map(lambda x: np.zeros(shape + x.shape[1:], x.dtype), like)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import jax
 import numpy as np
 
 from jaxevo import components
@@ -17,7 +18,7 @@ from jaxevo.errors import InputError, SimulatorError
 from jaxevo.rollout import Outcome
 from jaxevo.runs import cluster
 from jaxevo.runs.player import ATTEMPTS, Played, Player
-from jaxevo.runs.task import Scores, Task
+from jaxevo.runs.task import Task
 
 
 class Worker:
@@ -77,14 +78,13 @@ def _importable(component: object) -> bool:
     return cls.__module__ != "__main__" and "<locals>" not in cls.__qualname__
 
 
-class RealEvaluator:
+class Pool:
     """Shares episodes out among hosts, and each host's among its own simulators."""
 
-    engine = "real"
+    engine, lanes = "real", 1
 
-    def __init__(self, task: Task, genomes: int) -> None:
-        self._task = task
-        size = min(sharding.cores(), genomes * task.episodes)
+    def __init__(self, task: Task, trials: int) -> None:
+        size = min(sharding.cores(), trials)
         self._players: list[Player | Worker]
         if size > 1 and _importable(task.env) and _importable(task.policy.controller):
             self._players = [Worker(task) for _ in range(size)]
@@ -102,20 +102,13 @@ class RealEvaluator:
         finally:
             self._idle.put(player)
 
-    def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Scores:
-        shape = (len(genomes), self._task.episodes)
-        trials = [(genomes[i], int(seeds[slots[i]]) + episode) for i, episode in np.ndindex(shape)]
+    def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Outcome:
+        trials = [(genomes[i], int(seeds[slot])) for (i, _), slot in np.ndenumerate(slots)]
         mine = self._threads.map(self._play, cluster.my_share(trials))
-        played = [Played(*episode) for episode in cluster.join_shares(list(mine))]
-        measures = {
-            name: np.array([episode.measures[name] for episode in played], np.float32).reshape(
-                shape
-            )
-            for name in sorted(played[0].measures)
-        }
-        ticks = np.reshape([episode.ticks for episode in played], shape)
-        sound = np.reshape([episode.sound for episode in played], shape)
-        return self._task.score(Outcome(measures, ticks, sound))  # type: ignore[arg-type]
+        played = [Outcome(*episode) for episode in cluster.join_shares(list(mine))]
+        outcomes = jax.tree.map(lambda *x: np.reshape(x, slots.shape), *played)
+        measures = {name: x.astype(np.float32) for name, x in outcomes.measures.items()}
+        return outcomes._replace(measures=measures)
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)

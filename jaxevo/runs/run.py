@@ -26,7 +26,7 @@ from jaxevo.errors import InputError, require
 from jaxevo.keys import typed
 from jaxevo.runs import checkpoint, folder, results
 from jaxevo.runs.agent import Agent
-from jaxevo.runs.evaluator import make_evaluator
+from jaxevo.runs.evaluator import Evaluator
 from jaxevo.runs.task import Task
 
 if TYPE_CHECKING:
@@ -148,7 +148,8 @@ class Run:
 
         Args:
             simulator: "twin" or "real"; by default the one that it trained in.
-            episodes: By default as many as chose the champions, or one for each `env` track.
+            episodes: By default as many as chose the champions, but no retests in another
+                simulator; or one for each `env` track.
             seed: Of the first episode; the others count on from it. By default 0, which neither
                 training nor validation meets, or without validation the champion's own seed.
             env: Keys to change, such as `{"track": "g-track-1"}`.
@@ -160,7 +161,8 @@ class Run:
         task, champions = self.task_with(simulator, env), self.checkpoint.champions
         validation = self.config.validation
         if episodes is None:
-            episodes = validation.episodes if validation else task.episodes
+            tests = 1 + self.summary["retests"] * (task.simulator == self.task.simulator)
+            episodes = validation.episodes if validation else task.episodes * tests
             episodes = task.env.episodes if env and "track" in env else episodes
         require_within("episodes", episodes, 1, MAX_EPISODES)
         require_among("engine", engine, ENGINES)
@@ -174,7 +176,7 @@ class Run:
             "The saved genomes do not fit this controller. Was config.yaml edited?",
         )
         task = dataclasses.replace(task, episodes=episodes, engine=engine or task.engine)
-        with contextlib.closing(make_evaluator(task, len(slots), len(seeds))) as evaluator:
+        with contextlib.closing(Evaluator(task, len(slots), len(seeds))) as evaluator:
             scores = evaluator(champions.genome, seeds, slots)
         with np.errstate(invalid="ignore"):
             spread = scores.episodes.std(axis=1)

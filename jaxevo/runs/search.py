@@ -11,7 +11,7 @@ from jaxevo.config import Config
 from jaxevo.engines.base import PyTree
 from jaxevo.errors import require
 from jaxevo.evolution.base import Algorithm, Population
-from jaxevo.runs.evaluator import Evaluator, make_evaluator
+from jaxevo.runs.evaluator import Evaluator
 from jaxevo.runs.learner import Candidates, Report
 from jaxevo.runs.task import Scores, Task, mean_of_finite, training_seed
 
@@ -50,7 +50,7 @@ class Search:
         self._ask = self.compiled(self.ask, state, np.int32(0))
         self._tell = self.compiled(self.tell, state, np.int32(0), evaluated)
         runs, population, _ = self.shape
-        return make_evaluator(self.task, runs * population, runs)
+        return Evaluator(self.task, runs * population, runs, self.algorithm.retests)
 
     def compiled(self, function: Callable, *examples: PyTree) -> Callable[..., Any]:
         """The function, compiled now, so that no generation's time includes it."""
@@ -75,14 +75,17 @@ class Search:
         state = search, jax.vmap(self.algorithm.survivors)(search, unevaluated)
         return jax.tree.map(lambda x: x.astype(x.dtype), state)  # no weak types: they would change
 
-    def ask(self, state: State, generation: jax.Array) -> jax.Array:
-        """All runs' genomes for a generation."""
+    def ask(self, state: State, generation: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """All runs' genomes for a generation, and the fitness above which each is retested."""
         genomes = jax.vmap(self.algorithm.ask)(state[0], self._keys(_ASK, generation))
         require(
             genomes.shape == self.shape,
             f"The algorithm must ask for genomes of shape {self.shape[1:]}: {genomes.shape[1:]}.",
         )
-        return genomes.astype(jnp.float32)
+        bars = jnp.full(self.shape[:2], jnp.inf, jnp.float32)
+        if self.algorithm.retests:
+            bars = jax.vmap(self.algorithm.bar)(state[0])
+        return genomes.astype(jnp.float32), bars
 
     def tell(
         self, state: State, generation: jax.Array, evaluated: Population
@@ -110,9 +113,9 @@ class Search:
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         runs, population, genes = self.shape
-        genomes, seeds = np.asarray(self._ask(state, np.int32(start))), self.seeds(start, start + 1)
-        slots = np.repeat(np.arange(runs), population)
-        scores = self.evaluate(genomes.reshape(runs * population, genes), seeds[0], slots)
+        genomes, bars = map(np.asarray, self._ask(state, np.int32(start)))
+        seeds, slots = self.seeds(start, start + 1), np.repeat(np.arange(runs), population)
+        scores = self.evaluate(genomes.reshape(len(slots), genes), seeds[0], slots, bars.ravel())
         scores = jax.tree.map(lambda x: x.reshape(1, runs, population, *x.shape[1:]), scores)
         evaluated = Population(genomes, self.fitness_of(scores)[0])  # type: ignore[arg-type]
         state, recommended = self._tell(state, np.int32(start), evaluated)

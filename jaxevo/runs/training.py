@@ -159,6 +159,7 @@ class Training:
             "train_s": round(self.train_s, 3),
             "compile_s": round(self._compile_s, 3),
             "ticks": ticks,
+            "retests": getattr(self._algorithm, "retests", 0),
             "fitness_weights": dict(self._task.weights),
         }
 

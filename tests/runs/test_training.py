@@ -134,3 +134,20 @@ def test_callbacks_and_tensorboard_see_every_generation(tmp_path):
     np.testing.assert_array_equal(best, run.checkpoint.metrics["best"])
     (events,) = (tmp_path / "tensorboard").iterdir()
     assert events.read_bytes().count(b"champion") == 30
+
+
+def test_retests_spare_the_losers_and_change_with_no_batching(tmp_path, monkeypatch):
+    keys = {"env": NOISY, "algorithm": EP(retests=3)}
+    run = evolve(tmp_path / "ahead", **keys)
+    recorded = [champion["fitness"] for champion in run.summary["runs"]]
+    results = run.evaluate()["results"]
+    assert [(result["fitness"], len(result["scores"])) for result in results] == [
+        (fitness, 4) for fitness in recorded
+    ]
+    ticks = run.metrics.groupby("generation").ticks.sum()
+    assert ticks[10:].mean() < ticks[0] / 2  # all of generation 0 is retested
+
+    keys["algorithm"] = PlainEP(retests=3)
+    for lanes in 1, 1000:  # the retests are played after the first test, or along with it
+        monkeypatch.setattr("jaxevo.engines.fused.engine.lanes", lambda lanes=lanes: lanes)
+        assert evolve(tmp_path / str(lanes), **keys).metrics.equals(run.metrics)

@@ -1,0 +1,132 @@
+"""What a user of evosax would write: one jitted `scan` over generations of `vmap`ped episodes.
+
+It is tuned beyond the usual: every core gets a share, lanes can be stepped in groups that fit the
+cache, and a group stops as soon as all its episodes have ended.
+"""
+
+import dataclasses
+import json
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from evosax.algorithms import Sep_CMA_ES
+from jax.sharding import PartitionSpec
+
+from jaxevo import cli
+from jaxevo.config import Config, read_experiment
+from jaxevo.engines.base import PyTree
+from jaxevo.engines.sharding import cores
+from jaxevo.rollout import Trial, rollout
+from jaxevo.runs.launch import resolve
+from jaxevo.runs.task import Task
+
+_BLOCK = 8  # generations in one call
+_GROUPS = (32, 128, 512, 2048)
+
+
+@dataclasses.dataclass
+class Options:
+    """Trains with evosax's Sep-CMA-ES, and prints the result as JSON.
+
+    Attributes:
+        experiment: Gives the environment, the controller, the population and the generations.
+        group: How many episodes one `vmap` steps together.
+        tune: Prints the fastest keys instead.
+    """
+
+    experiment: str
+    group: int = 2**22
+    tune: bool = False
+
+
+def _evaluator(task: Task, group: int) -> Callable:
+    """From a world, a slot in it and genomes, to their fitness and ticks."""
+    loop = rollout(task.env, task.policy)
+
+    def play(world: PyTree, slot: jax.Array, genome: jax.Array) -> tuple[jax.Array, jax.Array]:
+        trial = Trial.of(genome, slot, slot)
+        end = jax.lax.while_loop(
+            lambda play: ~loop.done(play),
+            lambda play: loop.step(world, trial, play),
+            loop.start(world, trial),
+        )
+        measures = loop.finish(end).measures
+        return sum(weight * measures[name] for name, weight in task.weights.items()), end.ticks
+
+    def share(world: PyTree, slot: jax.Array, genomes: jax.Array) -> tuple[jax.Array, jax.Array]:
+        size = min(group, len(genomes))
+        return jax.lax.map(lambda genome: play(world, slot, genome), genomes, batch_size=size)
+
+    mesh = jax.sharding.Mesh(np.array(jax.devices()), ("devices",))
+    whole, split = PartitionSpec(), PartitionSpec("devices")
+    return jax.shard_map(
+        share, mesh=mesh, in_specs=(whole, whole, split), out_specs=split, check_vma=False
+    )
+
+
+def _trainer(task: Task, config: Config, group: int) -> tuple[Callable, PyTree]:
+    """A function that runs a block of generations, and the first state."""
+    first = task.policy.init(jax.random.key(0))
+    search, evaluate = Sep_CMA_ES(config.population, first), _evaluator(task, group)
+    params = search.default_params.replace(std_init=0.3)
+
+    @jax.jit
+    def block(state: PyTree, world: PyTree) -> tuple[PyTree, jax.Array]:
+        def generation(state: PyTree, slot: jax.Array) -> tuple[PyTree, jax.Array]:
+            key = jax.random.fold_in(jax.random.key(config.seed), state.generation_counter)
+            genomes, state = search.ask(key, state, params)
+            fitness, ticks = evaluate(world, slot, genomes)
+            return search.tell(key, genomes, -fitness, state, params)[0], ticks.sum()
+
+        return jax.lax.scan(generation, state, jnp.arange(_BLOCK))
+
+    state = jax.jit(lambda: search.init(jax.random.key(config.seed), first, params))()
+    everywhere = jax.NamedSharding(jax.sharding.Mesh(np.array(jax.devices()), ("devices",)), PartitionSpec())
+    return block, jax.device_put(jax.tree.map(np.asarray, state), everywhere)
+
+
+def _fastest_group(task: Task, config: Config) -> int:
+    world = task.env.world(np.arange(_BLOCK))
+    genomes = jax.vmap(task.policy.init)(jax.random.split(jax.random.key(0), config.population))
+    each = config.population // jax.device_count()
+
+    def seconds(group: int) -> float:
+        evaluate = jax.jit(_evaluator(task, group)).lower(world, 0, genomes).compile()
+        times_s = []
+        while sum(times_s) < 1:
+            began = time.perf_counter()
+            jax.block_until_ready(evaluate(world, 0, genomes))
+            times_s.append(time.perf_counter() - began)
+        return min(times_s)
+
+    group = min(sorted({min(size, each) for size in _GROUPS}), key=seconds)
+    block, state = _trainer(task, config, group)
+    block.lower(state, world).compile()  # into the cache
+    return group
+
+
+@cli.command()
+def main(words: Sequence[str]) -> None:
+    """Trains or tunes."""
+    options = cli.parse(Options, words, "python -m benchmarks.peer experiment=FILE [key=value ...]")
+    jax.config.update("jax_num_cpu_devices", cores())
+    cli.keep_compiled_code()
+    config, parts = resolve(read_experiment(options.experiment), {}, trust=True)
+    task = Task.at(0, config, parts["env"], parts["controller"])
+    if options.tune:
+        print(json.dumps({"group": _fastest_group(task, config)}))
+        return
+    block, state = _trainer(task, config, options.group)
+    ticks = []
+    for start in range(0, config.generations, _BLOCK):
+        state, counts = block(state, task.env.world(start + np.arange(_BLOCK)))
+        ticks.append(counts)
+    print(json.dumps({"best": -float(state.best_fitness), "ticks": int(np.sum(ticks, dtype=int))}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

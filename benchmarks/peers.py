@@ -1,0 +1,101 @@
+"""Whole trainings, start-up included: jaxevo against evosax with `vmap` and `scan`."""
+
+import dataclasses
+import json
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from benchmarks import common
+from benchmarks.common import Row
+from jaxevo import cli
+from jaxevo.config import MAX_POPULATION, require_among, require_within
+from jaxevo.keys import Keys, to_yaml
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+_MLP = {"name": "sigmoid", "hidden": [8], "activation": "tanh", "output": "linear", "centred": True}
+TASKS: dict[str, tuple[Keys, int]] = {  # with how many episodes a training has
+    "circuit": ({"env": {"name": "circuit", "track": "g-track-1", "stall_ticks": 250}}, 2**13),
+    "carracing": ({"env": {"name": "carracing"}, "controller": _MLP}, 2**16),
+    "cartpole": ({"env": {"name": "gymnax", "id": "CartPole-v1"}, "controller": _MLP}, 2**20),
+    "pendulum": ({"env": {"name": "gymnax", "id": "Pendulum-v1"}, "controller": _MLP}, 2**20),
+}
+
+
+@dataclasses.dataclass
+class Options:
+    """Trains the same network on the same task with Sep-CMA-ES, in a new process for each side.
+
+    The peer is benchmarks/peer.py, in whichever of its layouts a short trial finds fastest. Times
+    are those of a repeated command: both sides keep compiled code. Ours also saves its run.
+
+    Attributes:
+        task: circuit, carracing, cartpole or pendulum; by default all.
+        populations: As in [64,4096].
+        scale: A factor on the length of the trainings (1).
+        out: The folder for the JSON and the plot (results).
+    """
+
+    task: str | None = None
+    populations: tuple[int, ...] = (64, 4096)
+    scale: float = 1.0
+    out: str = common.OUT
+
+
+def _row(task: str, population: int, scale: float, scratch: Path) -> Row:
+    keys, episodes = TASKS[task]
+    generations = max(round(scale * episodes / population), 8)
+    keys = keys | {"algorithm": "sep_cma_es", "population": population, "generations": generations}
+    (file := scratch / "task.yaml").write_text(to_yaml(keys), encoding="utf-8")
+
+    train = "-m", "jaxevo.train", f"experiment={file}"
+    common.run_python(*train, "generations=1", f"out={scratch / 'first'}")
+    ours = common.run_python(*train, f"out={scratch / 'run'}")
+    summary = json.loads((scratch / "run" / "summary.json").read_text(encoding="utf-8"))
+
+    peer = "-m", "benchmarks.peer", f"experiment={file}"
+    layout = common.run_python(*peer, "tune=true").reply()
+    theirs = common.run_python(*peer, *(f"{key}={value}" for key, value in layout.items()))
+    return {
+        "task": task,
+        "population": population,
+        "generations": generations,
+        "jaxevo_s": ours.seconds,
+        "evosax_s": theirs.seconds,
+        "ratio": theirs.seconds / ours.seconds,
+        "ticks_ratio": summary["ticks"] / theirs.reply()["ticks"],
+        "jaxevo_best": summary["runs"][0]["fitness"],
+        "evosax_best": theirs.reply()["best"],
+        "layout": " ".join(map(str, layout.values())),
+    }
+
+
+def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
+    ax = figure.add_subplot(xlabel="times as fast as evosax with vmap and scan, end to end")
+    ax.bar_label(ax.barh(table.task + ", " + table.population.astype(str), table.ratio), fmt="%.1f")
+    ax.invert_yaxis()
+
+
+@cli.command()
+def main(words: Sequence[str]) -> None:
+    """Measures, prints and saves."""
+    options = cli.parse(Options, words, "python -m benchmarks.peers [key=value ...]")
+    require_among("task", options.task, tuple(TASKS))
+    for population in options.populations:
+        require_within("populations", population, 4, MAX_POPULATION)
+    common.check_out(options.out)
+    rows = []
+    for task in [options.task] if options.task else TASKS:
+        for population in options.populations:
+            with tempfile.TemporaryDirectory() as scratch:
+                rows.append(_row(task, population, options.scale, Path(scratch)))
+    common.finish(options.out, "peers", rows, _draw)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
