@@ -1,7 +1,7 @@
 # Our strongest CarRacing driver: a small network on the paper's features, evolved by CMA-ES.
-generations: 300
+generations: 2500
 population: 128
-episodes: 8
+episodes: 16
 env: {name: carracing}
 controller:
   name: sigmoid
@@ -13,4 +13,4 @@ controller:
   clip_inputs: false
   init_scale: 0.1
 algorithm: {name: cma_es, sigma: 0.1}
-validation: {episodes: 512, every: 25}
+validation: {episodes: 1024, every: 50}

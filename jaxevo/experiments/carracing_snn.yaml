@@ -1,10 +1,12 @@
 # A spiking CarRacing driver: Izhikevich neurons on the paper's features, evolved by CMA-ES.
-generations: 300
-population: 64
-episodes: 4
+generations: 600
+population: 128
+episodes: 8
 env: {name: carracing}
 controller:
   name: spiking
+  hidden: [12]
+  skip: true
   neuron: FS
   keep_state: true
   bias: true
@@ -12,6 +14,7 @@ controller:
   clip_inputs: false
   gain: 30
   full_spikes: 10
-  init_scale: 0.5
-algorithm: {name: cma_es, sigma: 0.3}
-validation: {episodes: 256, every: 20}
+  action_scale: {steer: 0.5}
+  init_scale: 0.2
+algorithm: {name: cma_es, sigma: 0.1}
+validation: {episodes: 512, every: 20}

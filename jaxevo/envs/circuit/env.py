@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,8 +53,8 @@ class Circuit(Environment[World, State]):
     """A race against the clock from a standing start, seen through SCR's sensors.
 
     Attributes:
-        track: A track's name or XML file, or a list of them. The episode of seed s races on
-            track s modulo their number.
+        track: A track's name or XML file, or a list of them, in which generated:1..50 stands
+            for 50. The episode of seed s races on track s modulo their number.
         ticks: The length of a race, in ticks of about 20 ms. The first 49 are the countdown.
         sensors: What the controller sees, in this order. Any of angle, track_position, speed,
             rays, lateral_speed, vertical_speed, rpm, gear, wheel_spin, height, damage and fuel.
@@ -88,8 +89,9 @@ class Circuit(Environment[World, State]):
     sensor_noise: float = 0.0
 
     def __post_init__(self) -> None:
-        names = tuple(_absolute(name) for name in self.tracks)
-        object.__setattr__(self, "track", names[0] if isinstance(self.track, str) else names)
+        names = tuple(_absolute(name) for entry in self.tracks for name in _spelt_out(entry))
+        is_one = isinstance(self.track, str) and len(names) == 1
+        object.__setattr__(self, "track", names[0] if is_one else names)
         require(1 <= len(names) <= MAX_TRACKS, f"env.track must name 1 to {MAX_TRACKS} tracks.")
         for key in ("grip_spread", "mass_spread", "sensor_noise"):
             require(0 <= getattr(self, key) <= 0.5, f"env.{key} must be from 0 to 0.5.")
@@ -198,6 +200,15 @@ class Circuit(Environment[World, State]):
 @functools.lru_cache(maxsize=8)
 def _road(tracks: tuple[str, ...]) -> Road:
     return pack([load_track(name) for name in tracks])
+
+
+def _spelt_out(track: str) -> list[str]:
+    """The names that a range such as `generated:1..50` stands for, up to one too many."""
+    if match := re.fullmatch(r"((?:mirrored:)?generated:)([0-9]{1,18})\.\.([0-9]{1,18})", track):
+        seeds = range(int(match[2]), int(match[3]) + 1)[: MAX_TRACKS + 1]
+        require(seeds, f"The range of tracks {track!r} is empty.")
+        return [f"{match[1]}{seed}" for seed in seeds]
+    return [track]
 
 
 def _absolute(track: str) -> str:

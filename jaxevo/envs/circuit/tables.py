@@ -18,6 +18,7 @@ _STRAIGHT = 1e-12  # the curvature of a straight, so that one formula serves all
 _ARC_TOLERANCE_M = 0.002
 _MAX_ARC_RAD = 3.0
 _MIN_ROWS = 2048
+_MAX_WIDENING = 0.6  # a barrier is met as a whole line, and a steeper one would cross the road
 
 
 class Course(NamedTuple):
@@ -178,9 +179,10 @@ def _margin(side: Roadside) -> list[Column]:
 
 
 def _barrier(side: Roadside, length_m: np.ndarray) -> Barrier:
+    widening = (side.verge_width_m[:, 1] - side.verge_width_m[:, 0]) / length_m
     return Barrier(
         beyond_edge_m=side.border_width_m + side.verge_width_m.mean(axis=1),
-        widening=(side.verge_width_m[:, 1] - side.verge_width_m[:, 0]) / length_m,
+        widening=np.clip(widening, -_MAX_WIDENING, _MAX_WIDENING),
         wall_width_m=np.where(side.border_style == Style.WALL, side.border_width_m, 0.0),
         friction=side.barrier_friction,
         rebound=side.barrier_rebound,

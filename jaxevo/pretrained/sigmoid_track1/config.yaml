@@ -1,7 +1,7 @@
 name: sigmoid_track1
 seed: 0
 runs: 10
-generations: 60
+generations: 1000
 population: 10
 episodes:
 engine: auto
@@ -21,13 +21,13 @@ env:
   - 0.0
   - 10.0
   - 30.0
-  angle_range_rad: 3.141592653589793
+  angle_range_rad: 0.8
   ray_range_m: 200.0
   gearbox: automatic
   max_damage: 1000.0
   stall_ticks: 250
   stall_m: 10.0
-  grip_spread: 0.0
+  grip_spread: 0.02
   mass_spread: 0.0
   sensor_noise: 0.0
 controller:
@@ -39,6 +39,8 @@ controller:
   bias: true
   centred: false
   clip_inputs: true
+  root_inputs: []
+  action_scale: {}
   init_scale: 1.0
   activation: sigmoid
   output: sigmoid
@@ -52,6 +54,7 @@ algorithm:
   self_adaptive: false
   hall_of_fame: 0
   hall_rate: 0.25
+  retests: 3
 fitness: {}
 validation:
 stages: []

@@ -151,3 +151,11 @@ def test_a_track_file_survives_a_change_of_folder(monkeypatch, tmp_path):
 def test_bad_keys(key, value, message):
     with pytest.raises(InputError, match=message):
         Circuit(**{key: value}).world(SEEDS)
+
+
+def test_a_range_of_generated_tracks_is_spelt_out():
+    tracks = Circuit(track=("street-1", "mirrored:generated:9..10")).tracks
+    assert tracks == ("street-1", "mirrored:generated:9", "mirrored:generated:10")
+    for track, cause in ("generated:2..1", "empty"), (f"generated:0..{10**17}", "1 to 256"):
+        with pytest.raises(InputError, match=cause):
+            Circuit(track=track)

@@ -52,3 +52,11 @@ def test_champions_lap_alike(name):
         for where in ("twin", "real")
     )
     assert np.median(np.nan_to_num(np.abs(twin_s / real_s - 1), nan=1)) < 0.01
+
+
+@pytest.mark.parametrize("track", ["e-track-3", "forza"])
+def test_a_verge_that_ends_at_once_puts_no_barrier_across_the_road(track):
+    keys = {"track": track, "ticks": 3000, "grip_spread": 0}
+    (result,) = jaxevo.load("pretrained:snn_generalist").evaluate(env=keys)["results"]
+    assert result["distance_m"] > 2200
+    assert result["damage"] < 100
