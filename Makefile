@@ -17,8 +17,8 @@ lint: .venv/dev.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The tests race in real TORCS and record a video.
-SYSTEM_PACKAGES := torcs gcc libc6-dev
+# The tests race in real TORCS, once with a window, and record a video.
+SYSTEM_PACKAGES := torcs gcc libc6-dev xvfb libgl1-mesa-dri ffmpeg
 torcs:
 	@dpkg -s $(SYSTEM_PACKAGES) >/dev/null 2>&1 || { \
 	  sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); $$sudo apt-get update && \

@@ -73,9 +73,16 @@ def trained(experiment: str, folder: Path, **keys: Any) -> "Run":
     return launch.resume(folder, quiet=True)
 
 
+def read_summary(run: Path) -> Row:
+    """A run's summary.json."""
+    return json.loads((run / "summary.json").read_text(encoding="utf-8"))
+
+
 def median_gap_percent(twin: Sequence[Row], real: Sequence[Row]) -> float | None:
     """How far the best laps of the twin are from the real ones. A lap in one alone is 100%."""
-    pairs = [(one["best_lap_s"], other["best_lap_s"]) for one, other in zip(twin, real, strict=True)]
+    pairs = [
+        (one["best_lap_s"], other["best_lap_s"]) for one, other in zip(twin, real, strict=True)
+    ]
     gaps = [100 * abs(x / y - 1) if x and y else 100.0 for x, y in pairs if x or y]
     return statistics.median(gaps) if gaps else None
 

@@ -102,7 +102,9 @@ def _row(idea: str, run: "Run", episodes: int | None, baseline: Row | None) -> R
     row = {"idea": idea, "fitness": scores.mean(), "+-": _half_width(scores), "scores": [*scores]}
     row["verdict"] = "baseline"
     if baseline:
-        low, high = stats.ttest_ind(scores, baseline["scores"], equal_var=False).confidence_interval()
+        low, high = stats.ttest_ind(
+            scores, baseline["scores"], equal_var=False
+        ).confidence_interval()
         row |= {"gain_from": low, "gain_to": high}
         row["verdict"] = "helps" if low > 0 else "harms" if high < 0 else "unclear"
     if laps_s := [result["best_lap_s"] for result in results if result.get("best_lap_s")]:

@@ -85,7 +85,9 @@ def _trainer(task: Task, config: Config, group: int) -> tuple[Callable, PyTree]:
         return jax.lax.scan(generation, state, jnp.arange(_BLOCK))
 
     state = jax.jit(lambda: search.init(jax.random.key(config.seed), first, params))()
-    everywhere = jax.NamedSharding(jax.sharding.Mesh(np.array(jax.devices()), ("devices",)), PartitionSpec())
+    everywhere = jax.NamedSharding(
+        jax.sharding.Mesh(np.array(jax.devices()), ("devices",)), PartitionSpec()
+    )
     return block, jax.device_put(jax.tree.map(np.asarray, state), everywhere)
 
 

@@ -1,7 +1,6 @@
 """Whole trainings, start-up included: jaxevo against evosax with `vmap` and `scan`."""
 
 import dataclasses
-import json
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -56,7 +55,7 @@ def _row(task: str, population: int, scale: float, scratch: Path) -> Row:
     train = "-m", "jaxevo.train", f"experiment={file}"
     common.run_python(*train, "generations=1", f"out={scratch / 'first'}")
     ours = common.run_python(*train, f"out={scratch / 'run'}")
-    summary = json.loads((scratch / "run" / "summary.json").read_text(encoding="utf-8"))
+    summary = common.read_summary(scratch / "run")
 
     peer = "-m", "benchmarks.peer", f"experiment={file}"
     layout = common.run_python(*peer, "tune=true").reply()

@@ -67,7 +67,10 @@ def _bare_carracing(seconds: float) -> Iterator[tuple[str, float]]:
         pool = envpool.make_gymnasium("CarRacing-v3", num_envs=16, num_threads=1)
         pool.reset()
         actions = np.tile(action, (16, 1))
-        yield "EnvPool", common.best_rate(lambda: sum(len(pool.step(actions)[1]) for _ in range(20)), seconds)
+        yield (
+            "EnvPool",
+            common.best_rate(lambda: sum(len(pool.step(actions)[1]) for _ in range(20)), seconds),
+        )
 
 
 def _bare_torcs(seconds: float) -> Iterator[tuple[str, float]]:

@@ -33,7 +33,9 @@ class Options:
 
 def _row(run: "Run", track: str, ticks: int) -> Row:
     env = {"track": track, "ticks": ticks, "grip_spread": 0, "mass_spread": 0, "sensor_noise": 0}
-    twin, real = (run.evaluate(where, env=env)["results"][run.best_run] for where in ("twin", "real"))
+    twin, real = (
+        run.evaluate(where, env=env)["results"][run.best_run] for where in ("twin", "real")
+    )
     return {
         "track": track,
         "twin_lap_s": twin["best_lap_s"],

@@ -16,7 +16,7 @@ class Options:
         run: A run folder, or pretrained:NAME.
         simulator: twin or real; by default the one that it trained in.
         env.*: Keys to change, as in env.track=g-track-1.
-        episodes: By default as many as chose the champions.
+        episodes: By default as many as chose the champions; for real, 100 or one a track at most.
         seed: Of the first episode. By default 0, or without validation the champion's own.
         engine: auto, fused or xla.
         json: A file for the results.

@@ -49,7 +49,7 @@ class DDQN:
     batch: int = 128
     updates: int = 1
     learning_rate: float = 1e-3
-    anneal: int = 300
+    anneal: int = 150
     target_rate: float = 0.02
     discount: float = 0.96
     n_step: int = 3

@@ -50,6 +50,11 @@ class Environment(Generic[World, State]):
         """How many episodes, with consecutive seeds, one evaluation has unless told otherwise."""
         return 1
 
+    @property
+    def proofs(self) -> int:
+        """The most episodes that are worth the real simulator's time, to prove a twin's champion."""
+        return 100
+
     def world(self, seeds: np.ndarray) -> World:
         """Builds, on the host, the arrays that the episodes of these seeds share: tracks, say.
 

@@ -1,4 +1,4 @@
 # Our fastest spiking driver on track 2. It sees only SCR's sensors, and so has no map.
 extends: snn_best_track1
-generations: 800
-env: {track: g-track-1, ticks: 4300}
+generations: 600
+env: {track: g-track-1}

@@ -1,4 +1,4 @@
 # Our fastest spiking driver on track 3. It sees only SCR's sensors, and so has no map.
 extends: snn_best_track1
-generations: 2000
-env: {track: street-1, ticks: 4800}
+generations: 1600
+env: {track: street-1}

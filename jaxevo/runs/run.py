@@ -148,8 +148,8 @@ class Run:
 
         Args:
             simulator: "twin" or "real"; by default the one that it trained in.
-            episodes: By default as many as chose the champions, but no retests in another
-                simulator; or one for each `env` track.
+            episodes: By default as many as chose the champions, or one for each `env` track.
+                For a twin's champions in the real simulator, at most `Environment.proofs`.
             seed: Of the first episode; the others count on from it. By default 0, which neither
                 training nor validation meets, or without validation the champion's own seed.
             env: Keys to change, such as `{"track": "g-track-1"}`.
@@ -161,9 +161,12 @@ class Run:
         task, champions = self.task_with(simulator, env), self.checkpoint.champions
         validation = self.config.validation
         if episodes is None:
-            tests = 1 + self.summary["retests"] * (task.simulator == self.task.simulator)
+            tests = 1 + self.summary["retests"]
             episodes = validation.episodes if validation else task.episodes * tests
-            episodes = task.env.episodes if env and "track" in env else episodes
+            if env and "track" in env:
+                episodes = task.env.episodes
+            elif (self.task.simulator, task.simulator) == ("twin", "real"):
+                episodes = min(episodes, task.env.proofs)
         require_within("episodes", episodes, 1, MAX_EPISODES)
         require_among("engine", engine, ENGINES)
         if seed is None and not validation:

@@ -130,6 +130,10 @@ class Circuit(Environment[World, State]):
     def episodes(self) -> int:
         return len(self.tracks)
 
+    @property
+    def proofs(self) -> int:
+        return len(self.tracks)  # TORCS repeats exactly
+
     def world(self, seeds: np.ndarray) -> World:
         return World(_road(self.tracks), race.clock(self.ticks))
 

@@ -17,7 +17,10 @@ def readings(**changes):
 
 @pytest.mark.parametrize("track", BUNDLED)
 def test_the_sample_driver_sends_what_the_championships_client_sent(track):
-    env, rows = Circuit(rays_deg=RAYS_DEG, gearbox="selector"), recording(f"{track}_simple").dropna()
+    env, rows = (
+        Circuit(rays_deg=RAYS_DEG, gearbox="selector"),
+        recording(f"{track}_simple").dropna(),
+    )
 
     def answer(sensors):
         _, action = SampleDriver().act(env.spaces, (), 0, env.cockpit.observe(sensors))
@@ -32,7 +35,8 @@ def test_the_sample_driver_sends_what_the_championships_client_sent(track):
 
 
 @pytest.mark.parametrize(
-    ("speed_m_s", "slip_m_s", "brake"), [(30, 1.9, 0.8), (30, 3.5, 0.3), (30, 9, 0), (2.9, 2.9, 0.8)]
+    ("speed_m_s", "slip_m_s", "brake"),
+    [(30, 1.9, 0.8), (30, 3.5, 0.3), (30, 9, 0), (2.9, 2.9, 0.8)],
 )
 def test_anti_lock_brakes(speed_m_s, slip_m_s, brake):
     spin_rad_s = (speed_m_s - slip_m_s) / stock_radii_m()

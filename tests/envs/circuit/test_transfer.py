@@ -48,7 +48,9 @@ def test_a_barrier_with_friction_spins_the_car(side, tmp_path):
 def test_champions_lap_alike(name):
     run = jaxevo.load(f"pretrained:{name}")
     twin_s, real_s = (
-        np.array([x["best_lap_s"] for x in run.evaluate(where, env={"ticks": 3000})["results"]], float)
+        np.array(
+            [x["best_lap_s"] for x in run.evaluate(where, env={"ticks": 3000})["results"]], float
+        )
         for where in ("twin", "real")
     )
     assert np.median(np.nan_to_num(np.abs(twin_s / real_s - 1), nan=1)) < 0.01

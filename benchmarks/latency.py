@@ -1,0 +1,118 @@
+"""How long users wait, and how time and memory grow: whole commands, each in a new process."""
+
+import dataclasses
+import itertools
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from benchmarks import common
+from benchmarks.common import Row
+from jaxevo import cli
+from jaxevo.config import require_among
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+_FAMILIES = (
+    *("snn_track3", "sigmoid_track2", "snn_best_track3", "snn_generalist", "carracing_ga"),
+    *("carracing_snn", "carracing_best", "carracing_ddqn", "cartpole_snn"),
+)
+_CHAMPION = "pretrained:snn_track3"
+
+
+@dataclasses.dataclass
+class Options:
+    """Times commands with an empty cache of compiled code, and again.
+
+    Attributes:
+        part: commands, or scaling (ten times the population, generations and ticks).
+        out: The folder for the JSON and the plot (results).
+    """
+
+    part: str = "commands"
+    out: str = common.OUT
+
+
+def _commands(scratch: Path) -> Iterator[Row]:
+    folders = (str(scratch / str(number)) for number in itertools.count())
+
+    def twice(what: str, *words: str, writes: bool = False) -> Row:
+        row: Row = {"what": what}
+        cache = next(folders)
+        for column in ("first_s", "again_s"):
+            done = common.run_python(*words, *[f"out={next(folders)}"] * writes, JAXEVO_CACHE=cache)
+            progress_s = (at_s for at_s, line in done.lines if line.startswith("generation"))
+            row[column] = next(progress_s, done.seconds)
+        return row | {"peak_mb": round(done.peak_mb)}
+
+    yield twice("import jaxevo", "-c", "import jaxevo")
+    yield twice("train --help", "-m", "jaxevo.train", "--help")
+    for name in _FAMILIES:
+        train = "-m", "jaxevo.train", f"experiment={name}", "generations=1"
+        yield twice(f"first generation of {name}", *train, writes=True)
+    yield twice("import and load", "-c", f"import jaxevo; jaxevo.load('{_CHAMPION}').champion()")
+    for run, simulator in itertools.product(
+        (_CHAMPION, "pretrained:carracing_best"), ("twin", "real")
+    ):
+        words = f"run={run}", f"simulator={simulator}"
+        yield twice(f"evaluate {run}, {simulator}", "-m", "jaxevo.evaluate", *words)
+    yield twice(f"report {_CHAMPION}", "-m", "jaxevo.report", f"run={_CHAMPION}", writes=True)
+    yield from _calls(scratch)
+
+
+def _calls(scratch: Path) -> Iterator[Row]:
+    import numpy as np
+
+    import jaxevo
+    from jaxevo.runs import checkpoint, results
+
+    run = jaxevo.load(_CHAMPION)
+    agent, observation = run.champion(), np.zeros(len(run.env.spaces.observations), np.float32)
+    rate = common.best_rate(lambda: len([agent.act(observation) for _ in range(1000)]), 0.5)
+    yield {"what": "agent.act", "again_s": 1 / rate}
+    began = time.perf_counter()
+    checkpoint.save(scratch, run.checkpoint)
+    results.write_results(scratch, run.checkpoint)
+    yield {"what": "saving snn_track3", "again_s": time.perf_counter() - began}
+
+
+def _scaling(scratch: Path) -> Iterator[Row]:
+    base = {"generations": 20, "population": 128, "env.ticks": 2000}
+    train = "-m", "jaxevo.train", "experiment=snn_best_track2", "validation=null"
+    for number, key in enumerate((None, None, *base)):  # the first fills the cache
+        words = [f"{name}={size * 10 if name == key else size}" for name, size in base.items()]
+        warm = "start_from=pretrained:snn_best_track2", "algorithm.sigma=0.002"  # so cars last
+        done = common.run_python(*train, *warm, *words, f"out={scratch / str(number)}")
+        summary = common.read_summary(scratch / str(number))
+        if number:
+            row = {"what": " ".join(words), "again_s": done.seconds, "peak_mb": round(done.peak_mb)}
+            yield row | {name: summary[name] for name in ("train_s", "ticks")}
+
+
+def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
+    ax = figure.add_subplot(xlabel="seconds")
+    for column in table.columns.intersection(["first_s", "again_s"]):
+        ax.barh(table.what, table[column].astype(float).fillna(0), label=column)
+    ax.invert_yaxis()
+    ax.legend()
+
+
+@cli.command()
+def main(words: Sequence[str]) -> None:
+    """Measures, prints and saves."""
+    options = cli.parse(Options, words, "python -m benchmarks.latency [key=value ...]")
+    parts = {"commands": _commands, "scaling": _scaling}
+    require_among("part", options.part, tuple(parts))
+    common.check_out(options.out)
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = list(parts[options.part](Path(scratch)))
+    common.finish(options.out, f"latency_{options.part}", rows, _draw)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

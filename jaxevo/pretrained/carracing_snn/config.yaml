@@ -1,0 +1,64 @@
+name: carracing_snn
+seed: 0
+runs: 1
+generations: 600
+population: 128
+episodes: 8
+engine: auto
+simulator:
+env:
+  name: carracing
+  actions: continuous
+  lookahead:
+  - 2
+  - 4
+  - 6
+  - 8
+  - 11
+  - 14
+  - 18
+  - 23
+  observation: features
+  repeat: 1
+controller:
+  name: spiking
+  hidden:
+  - 12
+  recurrent: false
+  skip: true
+  bias: true
+  centred: true
+  clip_inputs: false
+  root_inputs: []
+  action_scale:
+    steer: 0.5
+  init_scale: 0.2
+  neuron: FS
+  evolve_neurons: false
+  coding: current
+  gain: 30.0
+  tick_ms: 20
+  full_spikes: 10.0
+  keep_state: true
+  synapse_ms: 5.0
+  smoothing: 0.0
+algorithm:
+  name: cma_es
+  sigma: 0.1
+  min_sigma: 0.001
+  max_sigma: 10.0
+fitness: {}
+validation:
+  episodes: 512
+  every: 20
+stages: []
+start_from:
+versions:
+  format: 1
+  python: 3.11.7
+  jaxevo: 0.1.0
+  jax: 0.10.2
+  llvmlite: 0.50.0
+  orbax-checkpoint: 0.12.13
+  gymnasium: 1.4.0
+  evosax: 0.3.2

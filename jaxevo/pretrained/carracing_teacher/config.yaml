@@ -1,0 +1,55 @@
+name: carracing_teacher
+seed: 0
+runs: 1
+generations: 150
+population: 64
+episodes: 8
+engine: auto
+simulator:
+env:
+  name: carracing
+  actions: combined
+  lookahead:
+  - 2
+  - 4
+  - 6
+  - 8
+  - 11
+  - 14
+  - 18
+  - 23
+  observation: features
+  repeat: 4
+controller:
+  name: sigmoid
+  hidden: []
+  recurrent: false
+  skip: false
+  bias: true
+  centred: true
+  clip_inputs: false
+  root_inputs: []
+  action_scale: {}
+  init_scale: 1.0
+  activation: sigmoid
+  output: linear
+algorithm:
+  name: cma_es
+  sigma: 0.3
+  min_sigma: 0.001
+  max_sigma: 10.0
+fitness: {}
+validation:
+  episodes: 64
+  every: 10
+stages: []
+start_from:
+versions:
+  format: 1
+  python: 3.11.7
+  jaxevo: 0.1.0
+  jax: 0.10.2
+  llvmlite: 0.50.0
+  orbax-checkpoint: 0.12.13
+  gymnasium: 1.4.0
+  evosax: 0.3.2
