@@ -39,7 +39,7 @@ class Treacherous(toy.Linear):
 def keys(request):
     algorithm = ALGORITHMS[request.param]
     stages = [{"generation": 30, "env": {"goal": 1.1}}]
-    return dict(algorithm=algorithm, controller=Treacherous(), population=16, stages=stages)
+    return {"algorithm": algorithm, "controller": Treacherous(), "population": 16, "stages": stages}
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,7 @@ def test_an_algorithm_resumes_exactly(run, keys, tmp_path):
 @pytest.mark.parametrize("controller", REGISTRY["controller"])
 def test_a_controller_drives_an_environment_or_says_why_not(controller, env, tmp_path):
     def evolve():
-        parts = dict(controller=controller, env={"name": env} | ENVIRONMENTS[env])
+        parts = {"controller": controller, "env": {"name": env} | ENVIRONMENTS[env]}
         return jaxevo.evolve(out=tmp_path, quiet=True, generations=1, population=1, **parts)
 
     if controller in REFUSALS and (controller, env) != ("sample_driver", "circuit"):

@@ -97,7 +97,8 @@ class QAgent:
         key, subkey = jax.random.split(now.key)
         follow, explore, pick = jax.random.uniform(subkey, (3, len(values)))
         actions = jnp.where(follow < self._guidance(now.generation), advice, values.argmax(1))
-        epsilon = np.geomspace(*self.keys.epsilon, len(values))  # as in Horgan et al. (2018)
+        most, least = self.keys.epsilon
+        epsilon = np.geomspace(most, least, len(values))  # as in Horgan et al. (2018)
         actions = jnp.where(explore < epsilon, (pick * values.shape[1]).astype(jnp.int32), actions)
         return now._replace(key=key, views=views), actions
 

@@ -1,5 +1,6 @@
 """A convolutional Q-network with the dueling head of Wang et al. (2016)."""
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass
@@ -98,7 +99,8 @@ class CNN(Controller[Weights, Memory]):
 
     def view(self, image: jax.Array) -> jax.Array:
         """The shrunken image, still as uint8."""
-        rows = sum(image[i :: self.shrink].astype(jnp.float32) for i in range(self.shrink))
+        lines = (image[i :: self.shrink].astype(jnp.float32) for i in range(self.shrink))
+        rows = functools.reduce(jnp.add, lines)
         squares = rows.reshape(len(rows), -1, self.shrink, image.shape[-1]).sum(2)
         return jnp.round(squares / self.shrink**2).astype(jnp.uint8)
 

@@ -18,7 +18,7 @@ _TICKS_BETWEEN_REFILLS = 32
 class _Pool(NamedTuple):
     """Lanes that each work on one item."""
 
-    index: jax.Array  # of each lane's item; past the last item once there is no more work
+    playing: jax.Array  # each lane's item; past the last one once there is no more work
     state: PyTree
     results: PyTree
 
@@ -38,19 +38,19 @@ def _run_pool(loop: Loop, lanes: int, shared: PyTree, items: PyTree, count: jax.
         return jax.tree.map(lambda x: x[jnp.minimum(index, count - 1)], items)
 
     def refill(pool: _Pool, finished: jax.Array) -> _Pool:
-        rows = jnp.where(finished, pool.index, capacity)
+        rows = jnp.where(finished, pool.playing, capacity)
         results = jax.tree.map(
             lambda all_, new: all_.at[rows].set(new, mode="drop"), pool.results, finish(pool.state)
         )
-        index = jnp.where(finished, pool.index.max() + jnp.cumsum(finished), pool.index)
+        index = jnp.where(finished, pool.playing.max() + jnp.cumsum(finished), pool.playing)
         return _Pool(index, _where(finished, start(take(index)), pool.state), results)
 
     def advance(pool: _Pool) -> _Pool:
-        playing, busy = take(pool.index), pool.index < count
+        item, busy = take(pool.playing), pool.playing < count
 
         def tick(carry: tuple[jax.Array, PyTree]) -> tuple[jax.Array, PyTree]:
             ticks, state = carry
-            return ticks + 1, _where(done(state), state, step(playing, state))
+            return ticks + 1, _where(done(state), state, step(item, state))
 
         def unfinished(carry: tuple[jax.Array, PyTree]) -> jax.Array:
             ticks, state = carry
@@ -64,7 +64,7 @@ def _run_pool(loop: Loop, lanes: int, shared: PyTree, items: PyTree, count: jax.
     state = start(take(index))
     results = jax.tree.map(lambda x: jnp.zeros((capacity, *x.shape[1:]), x.dtype), finish(state))
     pool = _Pool(index, state, results)
-    return jax.lax.while_loop(lambda pool: (pool.index < count).any(), advance, pool).results
+    return jax.lax.while_loop(lambda pool: (pool.playing < count).any(), advance, pool).results
 
 
 class XlaEngine:

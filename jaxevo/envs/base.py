@@ -52,7 +52,7 @@ class Environment(Generic[World, State]):
 
     @property
     def proofs(self) -> int:
-        """The most episodes that are worth the real simulator's time, to prove a twin's champion."""
+        """At most so many episodes prove a twin's champion in the real simulator, by default."""
         return 100
 
     def world(self, seeds: np.ndarray) -> World:

@@ -104,7 +104,8 @@ class Gymnasium(Adapter):
     def _make(self, render_mode: str | None) -> gymnasium.Env:
         options: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
         try:
-            return gymnasium.make(self.id, **(options | self.options))
+            arguments: dict[str, Any] = options | self.options
+            return gymnasium.make(self.id, **arguments)
         except (gymnasium.error.Error, ImportError, TypeError) as error:
             raise InputError(f"gymnasium cannot make {self.id!r}: {error}") from error
 

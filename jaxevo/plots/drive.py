@@ -124,7 +124,7 @@ def _record_real(task: Task, agent: Agent, seed: int) -> tuple[Tick, Outcome]:
 def _twin_car(env: Environment, world: PyTree, state: PyTree) -> PyTree:
     """SCR's sensors on a circuit; x, y, angle, vx and vy in CarRacing."""
     if isinstance(env, Circuit):
-        return env.read_sensors(world, state)._replace(rays_m=np.zeros(0, np.float32))
+        return env.read_sensors(world, state)._replace(rays_m=jax.numpy.zeros(0))
     if isinstance(env, CarRacing):
         return state.car.x, state.car.y, state.car.angle, state.car.vx, state.car.vy
     return ()

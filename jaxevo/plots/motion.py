@@ -66,7 +66,7 @@ def circuit_road(track: Track) -> Road:
 
 def circuit_motion(track: Track, sensors: Sensors, actions: np.ndarray) -> Motion:
     """From SCR's sensors alone, stacked over the ticks, so the twin and TORCS are treated alike."""
-    read = Sensors(*(np.asarray(field, float) for field in sensors))._asdict()
+    read = {name: np.asarray(field, float) for name, field in sensors._asdict().items()}
     lapped = np.diff(read["lap_time_s"], prepend=-np.inf) < 0
     x_m, y_m, heading = track.pose_at(read["from_start_m"], read["track_position"])
     return Motion(

@@ -48,8 +48,8 @@ def record_spikes(
     require(0 <= start < count, f"This drive has the ticks 0 to {count - 1}, and not {start}.")
 
     @jax.jit
-    def replay(genome: jax.Array, seed: int, seen: jax.Array, start: int) -> Trace:
-        def act(tick: int, memory: Memory) -> Memory:
+    def replay(genome: jax.Array, seed: jax.Array, seen: jax.Array, start: jax.Array) -> Trace:
+        def act(tick: jax.Array, memory: Memory) -> Memory:
             return policy.act(genome, memory, seen[tick])[0]
 
         def watch(memory: Memory, tick: jax.Array) -> tuple[Memory, Trace]:
@@ -124,7 +124,8 @@ def plot_weights(ax: Axes, agent: "Agent") -> None:
     if not isinstance(controller, Network):
         raise InputError(f"A {type(controller).__name__} controller has no layer of weights.")
     weights = policy.weights(agent.genome)
-    matrix = np.asarray(getattr(weights, "layers", weights)[0].from_inputs)
+    layers = weights.layers if isinstance(controller, Spiking) else weights
+    matrix = np.asarray(layers[0].from_inputs)
     limit = abs(matrix).max() or 1
     cells = ax.imshow(
         matrix, "RdBu_r", Normalize(-limit, limit), aspect="auto", interpolation="none"

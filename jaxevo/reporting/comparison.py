@@ -53,7 +53,7 @@ def _published_fitness(subjects: list[Subject]) -> dict[str, tuple[float, float,
     """Where the papers' curves end, for the runs whose fitness is the papers'."""
     found: dict[str, tuple[float, float, str]] = {}
     for subject in subjects:
-        controller, task = subject.run.config.controller.name, subject.task
+        controller, task = subject.run.config.controller["name"], subject.task
         if method := _method_of_li(subject):
             low, high, _ = papers.CARRACING_SCORES[method][-1]
             found.setdefault(f"Li, {method.upper()}, at the end", (low, high, subject.colour))
@@ -67,9 +67,9 @@ def _published_fitness(subjects: list[Subject]) -> dict[str, tuple[float, float,
 def _method_of_li(subject: Subject) -> str | None:
     """Which of Li's two methods sees what this run does, if its fitness is CarRacing's score."""
     env = subject.run.config.env
-    if env.name != "carracing" or subject.run.summary["fitness_weights"] != {"score": 1}:
+    if env["name"] != "carracing" or subject.run.summary["fitness_weights"] != {"score": 1}:
         return None
-    return "ddqn" if env.observation == "pixels" else "ga"
+    return "ddqn" if env["observation"] == "pixels" else "ga"
 
 
 def _scores(subjects: list[Subject]) -> Table:

@@ -21,7 +21,7 @@ def lap_panel_and_table(track: str, subjects: list[Subject]) -> tuple[Panel, Tab
             name = f"{subject.label}, {subject.where(simulator)}"
             laps[name] = {run: row["best_lap_s"] or math.nan for run, row in results.items()}
             colours[name] = subject.colour
-    ours = {subject.run.config.controller.name for subject in subjects} & set(papers.BEST_LAPS_S)
+    ours = {subject.run.config.controller["name"] for subject in subjects} & set(papers.BEST_LAPS_S)
     for controller, published in papers.BEST_LAPS_S.items():
         if track in published and (controller in ours or not ours):
             laps[f"Yee and Teo, {controller}"] = dict(enumerate(published[track]))

@@ -34,8 +34,8 @@ def portray(subject: Subject) -> Section:
         caption = "Individuals that no other of their run beats in every term of the fitness."
         panels.append(Panel("pareto", "Pareto front", caption, figures.pareto(run.front)))
     about = (
-        f"The {config.controller.name} controller on {subject.arena}, trained with "
-        f"{config.algorithm.name}: {counted(config.runs, 'run')} of "
+        f"The {config.controller['name']} controller on {subject.arena}, trained with "
+        f"{config.algorithm['name']}: {counted(config.runs, 'run')} of "
         f"{counted(run.checkpoint.generation, 'generation')}, population {config.population:,}."
     )
     return Section(

@@ -76,7 +76,7 @@ class Subject:
         names, env = [Path(track).name for track in self.tracks], self.run.config.env
         if len(names) > 3:
             return f"{names[0]} and {len(names) - 1} more tracks"
-        return ", ".join(names) or str(env.get("id") or env.name)
+        return ", ".join(names) or str(env.get("id") or env["name"])
 
     def where(self, simulator: str) -> str:
         """What to call a simulator."""
@@ -86,7 +86,7 @@ class Subject:
 def simulator_name(run: Run, simulator: str) -> str:
     """The twin as such, and the real simulator by its own name if it has one."""
     names = {"circuit": "TORCS", "carracing": "gymnasium", "gymnasium": "gymnasium"}
-    return names.get(run.config.env.name, "real") if simulator == "real" else "twin"
+    return names.get(run.config.env["name"], "real") if simulator == "real" else "twin"
 
 
 def subjects(runs: Sequence[Run], real: str) -> list[Subject]:

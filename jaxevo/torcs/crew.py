@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxevo.envs.circuit.env import Circuit
 from jaxevo.envs.circuit.scoring import Tally
-from jaxevo.envs.circuit.scr import Controls, Sensors
+from jaxevo.envs.circuit.scr import Sensors
 from jaxevo.errors import InputError
 from jaxevo.torcs.protocol import STATE
 
@@ -83,13 +83,13 @@ class Crew:
         self.fitness = sum(weight * measures[name] for name, weight in weights.items())
         self.done = self.retired = True
 
-    def controls(self, action: np.ndarray) -> Controls:
-        """The commands that an action stands for now, as floats. NaN counts as 0."""
+    def controls(self, action: np.ndarray) -> tuple[float, ...]:
+        """The `Controls` that an action stands for now. NaN counts as 0."""
         action = np.asarray(action, np.float32)
         if action.shape != (self._actions,):
             raise InputError(f"An action has {self._actions} numbers, not shape {action.shape}.")
         packed = self._controls(np.concatenate([self._state, action]))
-        return Controls(*np.asarray(packed).tolist())
+        return tuple(np.asarray(packed).tolist())
 
     @property
     def sensors(self) -> Sensors:

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from jaxevo.envs.circuit.env import Circuit
+from jaxevo.envs.circuit.scr import Controls
 from jaxevo.errors import SimulatorError, require
 from jaxevo.spaces import bounds
 from jaxevo.torcs import install
@@ -83,7 +84,7 @@ class TorcsEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             self.close()
         else:
             crew.update(message)
-        info = self._info() | {"controls": controls}
+        info = self._info() | {"controls": Controls._make(controls)}
         if crew.done:
             info["measures"] = crew.measures()
         truncated = crew.done and not crew.retired

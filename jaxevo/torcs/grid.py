@@ -18,7 +18,7 @@ class Entrant(NamedTuple):
 
     name: str
     module: str = SCR_MODULE
-    index: int = 0  # among its module's cars
+    number: int = 0  # among its module's cars
     port: int | None = 0  # where it is served over SCR: 0 picks a free port, None serves nothing
 
 
@@ -66,7 +66,7 @@ class Grid:
     window: bool = False
 
     def __post_init__(self) -> None:
-        seats = [(entrant.module, entrant.index) for entrant in self.entrants]
+        seats = [(entrant.module, entrant.number) for entrant in self.entrants]
         ours = [index for module, index in seats if module == SCR_MODULE]
         require(1 <= len(seats) <= MAX_CARS, f"A race takes 1 to {MAX_CARS} cars.")
         require(len(ours) <= MAX_SCR_CARS, f"At most {MAX_SCR_CARS} cars are driven over SCR.")

@@ -142,7 +142,7 @@ def _environment(grid: Grid, sockets: dict[Entrant, socket.socket], binary: Path
     """What TORCS needs to start, and the settings that robot/robot.c lists."""
     variables = {**os.environ, "LD_LIBRARY_PATH": str(binary.with_name("lib")), "LC_ALL": "C"}
     for car, bound in sockets.items():
-        variables[f"JAXEVO_SOCKET_{car.module}_{car.index}"] = str(bound.fileno())
+        variables[f"JAXEVO_SOCKET_{car.module}_{car.number}"] = str(bound.fileno())
     for module in grid.watched_modules:
         variables[f"JAXEVO_DRIVER_{module}"] = str(built_in_library(module))
     if grid.stock_setup:

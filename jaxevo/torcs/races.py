@@ -69,7 +69,7 @@ def _line_up(
             entrants.append(built_in_robot(driver))
         else:
             driver = load_driver(driver, trust=trust) if isinstance(driver, str) else driver
-            entrants.append(Entrant(driver.name, index=len(ours)))
+            entrants.append(Entrant(driver.name, number=len(ours)))
             ours[entrants[-1]] = driver
     return entrants, ours
 
@@ -78,11 +78,10 @@ def _run(torcs: Torcs, seats: dict[Client, Seat]) -> list[Result]:
     """Answers whichever car TORCS asks about, until it ends the race or the ticks run out."""
     finishers: dict[Seat, Result] = {}
     grid_m: dict[Seat, float] = {}  # from the start line, round the track
-    for client in seats:
-        client.ask_to_join()
     with selectors.DefaultSelector() as selector:
-        for client in seats:
-            selector.register(client, selectors.EVENT_READ, client)
+        for newcomer in seats:
+            newcomer.ask_to_join()
+            selector.register(newcomer, selectors.EVENT_READ, newcomer)
         while len(finishers) < len(seats) and (client := _next_to_speak(torcs, selector)):
             seat, message = seats[client], client.receive()
             if message is Signal.IDENTIFIED:
@@ -98,7 +97,7 @@ def _run(torcs: Torcs, seats: dict[Client, Seat]) -> list[Result]:
 
     def standing(seat: Seat) -> tuple[int, bool, float]:
         finished = seat in finishers
-        behind = sum(seat.laps_s) if finished else -grid_m[seat] - seat.crew.tally.distance_m
+        behind = sum(seat.laps_s) if finished else -grid_m[seat] - seat.result().distance_m
         return -len(seat.laps_s), finished, behind
 
     return [

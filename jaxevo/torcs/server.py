@@ -34,7 +34,7 @@ def serve(
     robots = [built_in_robot(name)._replace(port=None) for name in opponents]
     ports = [port and port + car for car in range(cars)]
     while True:
-        ours = [Entrant(f"SCR {i + 1}", index=i, port=port) for i, port in enumerate(ports)]
+        ours = [Entrant(f"SCR {i + 1}", number=i, port=port) for i, port in enumerate(ports)]
         with Torcs(Grid(track, (*ours, *robots), laps, window=window)) as torcs:
             ports = torcs.ports
             _log.info("Serving %s on %s", track, ", ".join(f"{LOOPBACK}:{p}" for p in ports))

@@ -153,7 +153,7 @@ def test_focus_gives_five_rays_at_most_once_a_second(torcs):
 
 
 def test_each_client_drives_and_senses_its_own_car():
-    grid = Grid("street-1", (Entrant("left"), Entrant("right", index=1)))
+    grid = Grid("street-1", (Entrant("left"), Entrant("right", number=1)))
     with Torcs(grid) as torcs, torcs.client(0) as left, torcs.client(1) as right:
         states = {}
         for client in (left, right):

@@ -84,7 +84,7 @@ def elements(code: Code, array: Array) -> np.ndarray:
 def each(function: Callable[..., Value], code: Code, *arrays: Array | Value) -> np.ndarray:
     """Applies `function(code, *values)` element by element, with broadcasting."""
     operands = [x if isinstance(x, Value) else elements(code, x) for x in arrays]
-    mapped = np.frompyfunc(functools.partial(function, code), len(operands), 1)
+    mapped: Callable = np.frompyfunc(functools.partial(function, code), len(operands), 1)
     with np.errstate(all="ignore"):
         return np.asarray(mapped(*operands), object)
 

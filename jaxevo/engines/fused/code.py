@@ -5,6 +5,7 @@ import itertools
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Value:
     text: str
     dtype: np.dtype
     varying: bool = False
-    known: np.generic | None = None
+    known: Any = None  # a NumPy scalar, if the value is a constant
     factors: "tuple[Value, Value] | None" = None  # of a product, for a sum to fuse with
 
 

@@ -29,7 +29,7 @@ class Layout:
     def pack(self, tree: PyTree, leading: tuple[int, ...] = (), padding: int = 0) -> np.ndarray:
         """The rows of a tree whose leaves have these leading axes."""
         rows = np.zeros((*leading, self.words + padding), UINT)
-        given = self._structure.flatten_up_to(tree)
+        given = jax.tree.leaves(tree)
         for array, leaf, start in zip(given, self._leaves, self._starts, strict=True):
             array = np.asarray(array)
             if array.shape != leading + leaf.shape:
@@ -45,4 +45,4 @@ class Layout:
         for leaf, start in zip(self._leaves, self._starts, strict=True):
             words = rows[:, start : start + leaf.size].reshape(len(rows), *leaf.shape)
             leaves.append(words != 0 if leaf.dtype == BOOL else words.copy().view(leaf.dtype))
-        return self._structure.unflatten(leaves)
+        return jax.tree.unflatten(self._structure, leaves)

@@ -50,7 +50,7 @@ def _generate(text: str, chip: Chip) -> bytes:
 
 
 def build(text: str, chip: Chip) -> bytes:
-    """An object file, or PTX for a GPU. A cache that is damaged or cannot be written is harmless."""
+    """An object file, or PTX for a GPU. A damaged or read-only cache is harmless."""
     recipe = repr((llvmlite.__version__, Path(__file__).read_text("utf-8"), chip, text))
     name = hashlib.sha256(recipe.encode()).hexdigest()
     with contextlib.suppress(OSError):

@@ -1,7 +1,9 @@
 """Walks a jaxpr and hands each equation to the rule for its primitive."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
+from jax.core import ShapedArray
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
 
 from jaxevo.engines.fused import arrays
@@ -30,6 +32,16 @@ def variables(atoms: Sequence[Var | Literal]) -> list[Var]:
     return [atom for atom in atoms if isinstance(atom, Var)]
 
 
+def type_of(atom: Var | Literal) -> ShapedArray:
+    """The shape and dtype of an operand or a result."""
+    return cast(ShapedArray, atom.aval)
+
+
+def result_type(equation: JaxprEqn) -> ShapedArray:
+    """The shape and dtype of an equation's first result."""
+    return type_of(equation.outvars[0])
+
+
 def _live_equations(closed: ClosedJaxpr) -> list[JaxprEqn]:
     needed, live = set(variables(closed.jaxpr.outvars)), []
     for equation in reversed(closed.jaxpr.eqns):
@@ -44,17 +56,17 @@ def lower(code: Code, closed: ClosedJaxpr, *operands: Array) -> list[Array]:
     jaxpr = closed.jaxpr
     bound: dict[Var, Array] = dict(zip(jaxpr.invars, operands, strict=True))
     for variable, numbers in zip(jaxpr.constvars, closed.consts, strict=True):
-        bound[variable] = arrays.known(numbers, variable.aval.dtype)
+        bound[variable] = arrays.known(numbers, type_of(variable).dtype)
 
     def read(atom: Var | Literal) -> Array:
-        return bound[atom] if isinstance(atom, Var) else arrays.known(atom.val, atom.aval.dtype)
+        return bound[atom] if isinstance(atom, Var) else arrays.known(atom.val, type_of(atom).dtype)
 
     for equation in _live_equations(closed):
         primitive = equation.primitive
         if primitive.name not in RULES:
             raise Unsupported(f"uses the primitive {primitive.name!r}")
         for variable in equation.outvars:
-            arrays.element_type(variable.aval.dtype)
+            arrays.element_type(type_of(variable).dtype)
         result = RULES[primitive.name](code, equation, *map(read, equation.invars))
         results = result if primitive.multiple_results else [result]
         bound.update(zip(equation.outvars, results, strict=True))  # type: ignore[arg-type]

@@ -69,16 +69,21 @@ def _ground(tracks: Tracks, state: State) -> list[jax.Array]:
     x, y = _positions(state, 1)
     in_field = covered(PLAYFIELD - jnp.maximum(jnp.abs(x), jnp.abs(y)))
     patch = covered(_depth_in_stripe(x)) * covered(_depth_in_stripe(y))
-    grass = _GREY, _GRASS_GREEN + (_PATCH_GREEN - _GRASS_GREEN) * patch, _GREY
+    grass: tuple[jax.Array | float, ...] = (
+        _GREY,
+        _GRASS_GREEN + (_PATCH_GREEN - _GRASS_GREEN) * patch,
+        _GREY,
+    )
 
     right, tile = _across_road(tracks, state, x, y, _REACH + _BLOCK * blur)
     road = covered(HALF_WIDTH - jnp.abs(right))
     outwards = right * tile.kerb_side - HALF_WIDTH
     kerb = jnp.abs(tile.kerb_side) * (covered(outwards) - covered(outwards - _KERB_WIDTH))
     bare = in_field * (1 - road - kerb)
+    paint: tuple[jax.Array | float, ...] = 255.0, tile.kerb_white, tile.kerb_white
     return [
         bare * of_grass + road * tile.grey + kerb * of_kerb
-        for of_grass, of_kerb in zip(grass, (255.0, tile.kerb_white, tile.kerb_white), strict=True)
+        for of_grass, of_kerb in zip(grass, paint, strict=True)
     ]
 
 

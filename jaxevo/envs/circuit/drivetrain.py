@@ -115,5 +115,5 @@ def _differential(
     bias_n_m = axle_n_m * (apart - (right - left)) / total + road_n_m[1] - road_n_m[0]
     bias_n_m = jnp.where(locked < 1, bias_n_m, 0.0)
     shared_n_m = (axle_n_m - road_n_m[0] - road_n_m[1]) / 2
-    sides = np.float32([1, -1])
+    sides = np.array([1, -1], np.float32)
     return (right + left + apart * sides) / 2, shared_n_m + bias_n_m * sides

@@ -20,7 +20,7 @@ from jaxevo.envs.circuit.car import Car, stock_car
 from jaxevo.envs.circuit.cockpit import Cockpit
 from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, Referee, Tally
 from jaxevo.envs.circuit.scr import Sensors
-from jaxevo.envs.circuit.tables import Road, pack
+from jaxevo.envs.circuit.tables import Column, Road, pack
 from jaxevo.envs.circuit.tracks import check_track, load_track
 from jaxevo.errors import require
 from jaxevo.spaces import Spaces, bounds
@@ -37,7 +37,7 @@ class World(NamedTuple):
     """What all races share. The car is not here: as constants, its figures need no registers."""
 
     road: Road
-    clock: jax.Array
+    clock: Column
 
 
 class State(NamedTuple):

@@ -237,7 +237,7 @@ def _slopes(chassis: Chassis, z_m: jax.Array) -> tuple[jax.Array, jax.Array]:
 def _ackermann(chassis: Chassis, steer_rad: jax.Array) -> jax.Array:
     """The front wheels' angles. The outer one turns less, since it runs on a wider circle."""
     x_m, y_m = chassis.wheel_x_m, chassis.wheel_y_m
-    outer = jnp.maximum(steer_rad * np.float32([1, -1]), 0.0)
+    outer = jnp.maximum(steer_rad * np.array([1, -1], np.float32), 0.0)
     return steer_rad / (1 + outer * ((y_m[1] + y_m[3]) / (x_m[0] - x_m[2])))
 
 

@@ -40,7 +40,8 @@ def clock(ticks: int) -> np.ndarray:
     TORCS adds up its steps in double precision and ticks once 20 ms have passed. Rounding makes
     that 11 steps instead of 10 for long stretches, so 10,000 ticks last nearly 207 s.
     """
-    times, now_s, last_tick_s = [], -2.0, -1.0
+    times: list[int] = []
+    now_s, last_tick_s = -2.0, -1.0
     while len(times) <= ticks:
         counting_down, now_s = now_s < 0, now_s + STEP_S
         if counting_down and now_s >= 0:

@@ -31,7 +31,7 @@ def measure(
 ) -> jax.Array:
     """SCR's `track` sensor. Negative angles look left; off the road all readings are -1."""
     angles = -np.radians(angles_deg).astype(np.float32)
-    dx, dy = rotate(np.cos(angles), np.sin(angles), body.cos, body.sin)
+    dx, dy = rotate(jnp.asarray(np.cos(angles)), jnp.asarray(np.sin(angles)), body.cos, body.sin)
     against_traffic = dx * place.cos + dy * place.sin < 0
     on_road = jnp.abs(place.left_m) <= course.half_width_m
 

@@ -5,14 +5,14 @@ lie end to end in the same tables.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxevo.envs.circuit.track import Pose, Roadside, Style, Surfaces, Track, advance
 
-Column = jax.Array | np.ndarray
+Column = Any  # of NumPy while a table is built, and one number of JAX once a row is fetched
 
 _STRAIGHT = 1e-12  # the curvature of a straight, so that one formula serves all pieces
 _ARC_TOLERANCE_M = 0.002

@@ -8,7 +8,7 @@ from jax.extend.core import ClosedJaxpr, JaxprEqn
 from jaxevo.engines.fused import arrays, scalars
 from jaxevo.engines.fused.arrays import Array, View
 from jaxevo.engines.fused.code import Code, Unsupported, Value, Variable, constant
-from jaxevo.engines.fused.lowering import lower, rule, variables
+from jaxevo.engines.fused.lowering import lower, rule, type_of, variables
 from jaxevo.engines.fused.memory import Columns
 from jaxevo.engines.fused.rules.indexing import slide
 
@@ -88,7 +88,7 @@ def _cond(code: Code, equation: JaxprEqn, which: Array, *operands: Array) -> Seq
         return lower(code, branches[int(index.known)], *operands)
     idle = next((number for number, branch in branches.items() if not branch.jaxpr.eqns), None)
     if idle is None:
-        results = Carry(code, zeros([result.aval for result in equation.outvars]))
+        results = Carry(code, zeros([type_of(result) for result in equation.outvars]))
     else:
         results = Carry(code, lower(code, branches.pop(idle), *operands))
     for number, branch in branches.items():
@@ -126,7 +126,7 @@ def _scan(code: Code, equation: JaxprEqn, *operands: Array) -> Sequence[Array]:
     body, length = equation.params["jaxpr"], equation.params["length"]
     # Only what is sliced or stacked has one axis more outside the body than inside it.
     carried = sum(
-        x.aval.ndim == y.ndim for x, y in zip(equation.outvars, body.out_avals, strict=True)
+        type_of(x).ndim == y.ndim for x, y in zip(equation.outvars, body.out_avals, strict=True)
     )
     whole = sum(len(x.shape) == y.ndim for x, y in zip(operands, body.in_avals, strict=True))
     fixed, initial, sliced = (
@@ -134,7 +134,7 @@ def _scan(code: Code, equation: JaxprEqn, *operands: Array) -> Sequence[Array]:
         operands[whole - carried : whole],
         operands[whole:],
     )
-    outputs = [result.aval for result in equation.outvars[carried:]]
+    outputs = [type_of(result) for result in equation.outvars[carried:]]
 
     def turn(count: Value, state: Sequence[Array]) -> tuple[Value, list[Array]]:
         last = constant(length - 1)

@@ -11,7 +11,7 @@ from jax.extend.core import ClosedJaxpr, JaxprEqn
 from jaxevo.engines.fused import arrays, functions, scalars
 from jaxevo.engines.fused.arrays import Array
 from jaxevo.engines.fused.code import FLOAT, INT, UINT, Code, Value, constant
-from jaxevo.engines.fused.lowering import RULES, lower, rule
+from jaxevo.engines.fused.lowering import RULES, lower, result_type, rule, type_of
 from jaxevo.engines.fused.scalars import apply, select, with_number
 
 
@@ -79,7 +79,7 @@ def _traced(function: Callable[..., jax.Array], *dtypes: np.dtype) -> ClosedJaxp
 
 def _inline(function: Callable, code: Code, equation: JaxprEqn, *operands: Array) -> Array:
     """Lowers a JAX function of scalars. It serves whole arrays, since all its rules broadcast."""
-    dtypes = (operand.aval.dtype for operand in equation.invars)
+    dtypes = (type_of(operand).dtype for operand in equation.invars)
     return lower(code, _traced(function, *dtypes), *operands)[0]
 
 
@@ -100,7 +100,7 @@ def _round(code: Code, equation: JaxprEqn, x: Array) -> Array:
 
 @rule("rem")
 def _rem(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
-    floats = equation.outvars[0].aval.dtype == FLOAT
+    floats = result_type(equation).dtype == FLOAT
     return _inline(
         functions.remainder if floats else functions.integer_remainder, code, equation, x, y
     )
@@ -108,8 +108,8 @@ def _rem(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
 
 @rule("convert_element_type", "bitcast_convert_type")
 def _convert(code: Code, equation: JaxprEqn, x: Array) -> Array:
-    dtype = equation.outvars[0].aval.dtype
-    if equation.invars[0].aval.dtype == dtype:
+    dtype = result_type(equation).dtype
+    if type_of(equation.invars[0]).dtype == dtype:
         return x
     function = scalars.bitcast if equation.primitive.name.startswith("bit") else scalars.convert
     return arrays.each(partial(function, dtype=dtype), code, x)

@@ -12,7 +12,7 @@ from jax.lax import GatherScatterMode
 from jaxevo.engines.fused import arrays, scalars
 from jaxevo.engines.fused.arrays import Array, View
 from jaxevo.engines.fused.code import INT, Code, Unsupported, Value, constant
-from jaxevo.engines.fused.lowering import rule
+from jaxevo.engines.fused.lowering import result_type, rule
 from jaxevo.engines.fused.rules.elementwise import OPERATIONS
 from jaxevo.engines.fused.scalars import select, with_number
 
@@ -21,6 +21,11 @@ Shape = Sequence[int]
 # Up to how many places a choice by comparisons is cheaper than a trip through memory.
 _FEW_IN_MEMORY = 8
 _FEW_IN_REGISTERS = 64
+
+
+def _block(*leading: int | slice) -> tuple:
+    """An index whose result is an array, even if it has one element."""
+    return (*leading, ...)
 
 
 def _clamp(code: Code, start: Value, last: int) -> Value:
@@ -98,7 +103,7 @@ def _write(
     ]
     for corner in itertools.product(*places):
         hits = (with_number("eq", code, *pair) for pair in zip(starts, corner, strict=True))
-        old = array[(*map(slice, corner, np.add(corner, window.shape)), ...)]
+        old = array[_block(*map(slice, corner, np.add(corner, window.shape)))]
         new = arrays.each(combine, code, old, window)
         old[...] = arrays.each(select, code, scalars.both(code, *hits), new, old)
 
@@ -148,7 +153,7 @@ def _corners(
 @rule("gather")
 def _gather(code: Code, equation: JaxprEqn, array: Array, indices: Array) -> Array:
     numbers, sizes = equation.params["dimension_numbers"], equation.params["slice_sizes"]
-    result, batch = equation.outvars[0].aval, indices.shape[:-1]
+    result, batch = result_type(equation), indices.shape[:-1]
     axes = (
         numbers.start_index_map,
         numbers.operand_batching_dims,
@@ -188,7 +193,7 @@ def _scatter(code: Code, equation: JaxprEqn, array: Array, indices: Array, new: 
         numbers.scatter_indices_batching_dims,
     )
     for position, starts in _corners(code, indices, result.ndim, *axes):
-        window = np.expand_dims(updates[(*position, ...)], single)
+        window = np.expand_dims(updates[_block(*position)], single)
         if equation.params["mode"] == GatherScatterMode.CLIP:
             starts = _clamp_all(code, starts, result.shape, window.shape)
         _write(code, result, starts, window, combine)

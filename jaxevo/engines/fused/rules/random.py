@@ -9,7 +9,7 @@ from jax.extend.core import JaxprEqn
 from jaxevo.engines.fused import arrays, scalars
 from jaxevo.engines.fused.arrays import Array
 from jaxevo.engines.fused.code import KEY, UINT, Code, Unsupported, Value, constant
-from jaxevo.engines.fused.lowering import rule
+from jaxevo.engines.fused.lowering import result_type, rule
 from jaxevo.engines.fused.scalars import add, apply, with_number
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
@@ -53,7 +53,7 @@ def _bits(code: Code, key: Value, counter: Value) -> Value:
 
 @rule("random_seed")
 def _seed(code: Code, equation: JaxprEqn, seeds: Array) -> Array:
-    if jax.config.jax_random_seed_offset:
+    if jax.config.values["jax_random_seed_offset"]:
         raise Unsupported("draws random numbers with a jax_random_seed_offset")
     return arrays.each(_join, code, constant(0, UINT), seeds)
 
@@ -66,9 +66,10 @@ def _fold(code: Code, equation: JaxprEqn, keys: Array, data: Array) -> Array:
 @rule("random_split", "random_bits")
 def _draw(code: Code, equation: JaxprEqn, keys: Array) -> Array:
     shape = equation.params["shape"]
-    if not jax.config.jax_threefry_partitionable or equation.params.get("num_streams", 1) != 1:
+    partitionable = jax.config.values["jax_threefry_partitionable"]
+    if not partitionable or equation.params.get("num_streams", 1) != 1:
         raise Unsupported("draws random numbers in another order than JAX's default")
-    arrays.require_small(equation.outvars[0].aval.shape)
+    arrays.require_small(result_type(equation).shape)
     keys = arrays.rearrange(keys, lambda x: x.reshape(x.shape + (1,) * len(shape)))
     counters = arrays.known(np.arange(math.prod(shape)).reshape(shape), UINT)
     draw = _bits if equation.primitive.name == "random_bits" else _fold_in

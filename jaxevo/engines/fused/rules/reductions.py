@@ -11,7 +11,7 @@ from jax.extend.core import JaxprEqn
 from jaxevo.engines.fused import arrays, scalars
 from jaxevo.engines.fused.arrays import Array
 from jaxevo.engines.fused.code import BOOL, FLOAT, Code, Value, constant
-from jaxevo.engines.fused.lowering import rule
+from jaxevo.engines.fused.lowering import result_type, rule
 from jaxevo.engines.fused.rules.elementwise import OPERATIONS
 from jaxevo.engines.fused.scalars import apply, select
 
@@ -32,7 +32,7 @@ def _fold(
     code: Code, name: str, term: Callable[..., Value], equation: JaxprEqn, *rows: Array
 ) -> Array:
     """For each row of equal-shaped matrices, combines `term` of their elements, left to right."""
-    result, (count, length) = equation.outvars[0].aval, rows[0].shape
+    result, (count, length) = result_type(equation), rows[0].shape
     totals = np.full(count, constant(_IDENTITIES.get(name, 0), result.dtype), object)
     for start, column in itertools.product(range(0, count, _SUMS_AT_ONCE), range(length)):
         some = slice(start, start + _SUMS_AT_ONCE)
@@ -54,7 +54,7 @@ def _dot(code: Code, equation: JaxprEqn, left: Array, right: Array) -> Array:
     summed, batched = equation.params["dimension_numbers"]
     left, right = map(_grouped, (left, right), batched, summed)
     shape = (left.shape[1], left.shape[0], right.shape[0], left.shape[2])
-    dtype = equation.outvars[0].aval.dtype
+    dtype = result_type(equation).dtype
 
     def spread(array: Array, new_axis: int) -> Array:
         def move(x: np.ndarray) -> np.ndarray:
@@ -68,7 +68,7 @@ def _dot(code: Code, equation: JaxprEqn, left: Array, right: Array) -> Array:
         return scalars.multiply(code, x, y)
 
     arrays.require_small(shape)
-    name = "or" if dtype == bool else "add"
+    name = "or" if dtype == BOOL else "add"
     return _fold(code, name, product, equation, spread(left, 2), spread(right, 1))
 
 
@@ -93,9 +93,10 @@ def _beats(comparison: str, code: Code, x: Value, y: Value) -> Value:
 @rule("argmax", "argmin")
 def _argmax(code: Code, equation: JaxprEqn, array: Array) -> Array:
     comparison = "gt" if equation.primitive.name == "argmax" else "lt"
-    result = equation.outvars[0].aval
+    result = result_type(equation)
     rows = arrays.elements(code, _grouped(array, equation.params["axes"]))
-    best, where = rows[:, 0], np.full(len(rows), constant(0, result.dtype), object)
+    best = rows[:, 0]
+    where: np.ndarray = np.full(len(rows), constant(0, result.dtype), object)
     for column in range(1, rows.shape[1]):
         wins = arrays.each(partial(_beats, comparison), code, rows[:, column], best)
         best = arrays.each(select, code, wins, rows[:, column], best)

@@ -9,7 +9,7 @@ from jax.extend.core import JaxprEqn
 from jaxevo.engines.fused import arrays
 from jaxevo.engines.fused.arrays import Array
 from jaxevo.engines.fused.code import Code
-from jaxevo.engines.fused.lowering import rule
+from jaxevo.engines.fused.lowering import result_type, rule, type_of
 
 Shape = tuple[int, ...]
 
@@ -45,7 +45,7 @@ _MOVES: dict[str, Callable[[np.ndarray, Shape, dict[str, Any]], np.ndarray]] = {
 
 @rule(*_MOVES)
 def _move(code: Code, equation: JaxprEqn, array: Array) -> Array:
-    move, shape = _MOVES[equation.primitive.name], equation.outvars[0].aval.shape
+    move, shape = _MOVES[equation.primitive.name], result_type(equation).shape
     return arrays.rearrange(array, lambda x: move(x, shape, equation.params))
 
 
@@ -62,7 +62,7 @@ def _split(code: Code, equation: JaxprEqn, array: Array) -> list[Array]:
     def part(start: int, end: int, shape: Shape) -> Array:
         return arrays.rearrange(array, lambda x: x.take(range(start, end), axis).reshape(shape))
 
-    return list(map(part, [0, *ends], ends, (out.aval.shape for out in equation.outvars)))
+    return list(map(part, [0, *ends], ends, (type_of(out).shape for out in equation.outvars)))
 
 
 @rule("concatenate")
@@ -77,7 +77,7 @@ def _stack(code: Code, equation: JaxprEqn, *parts: Array) -> Array:
 
 @rule("iota")
 def _iota(code: Code, equation: JaxprEqn) -> Array:
-    result = equation.outvars[0].aval
+    result = result_type(equation)
     ranks = np.indices(result.shape, sparse=True)[equation.params["dimension"]]
     counted = arrays.known(ranks, result.dtype)
     return arrays.rearrange(counted, lambda x: np.broadcast_to(x, result.shape))
@@ -85,7 +85,7 @@ def _iota(code: Code, equation: JaxprEqn) -> Array:
 
 @rule("pad")
 def _pad(code: Code, equation: JaxprEqn, array: Array, filler: Array) -> Array:
-    shape = equation.outvars[0].aval.shape
+    shape = result_type(equation).shape
     padded = np.full(shape, arrays.elements(code, filler).item(), object)
     low, _, gaps = np.reshape(equation.params["padding_config"], (-1, 3)).T
     for index, value in np.ndenumerate(arrays.elements(code, array)):
