@@ -96,7 +96,7 @@ def test_an_occupied_out_is_left_alone(out, tmp_path, capsys):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_as_people_save_them(encoding, tmp_path):
     text = "extends: snn_track3\r\nname: Übung ${x}\r\n"
-        "generations: 1e3\r\nalgorithm: {sigma: 1e-3}\r\n"
+    text += "generations: 1e3\r\nalgorithm: {sigma: 1e-3}\r\n"
     (path := tmp_path / "mein Versuch ü.yaml").write_bytes(text.encode(encoding))
     config, parts = resolve(read_experiment(path), {}, trust=False)
     assert (config.name, config.generations, config.runs) == ("Übung ${x}", 1000, 10)

@@ -66,7 +66,7 @@ class SampleDriver(Controller[tuple[()], jax.Array]):
             direction = jnp.where(angle * position > 0, 1.0, -1.0)  # forwards if facing the road
             escape = {
                 "steer": direction * angle / _STEER_LOCK_RAD,
-                "pedal": 1.0,
+                "pedal": jnp.float32(1),
                 "selector": direction,
             }
             stuck = askew_ticks > _STUCK_TICKS

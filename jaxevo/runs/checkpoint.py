@@ -128,6 +128,7 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
     try:
         partial.mkdir(parents=True)
         _checkpointer().save(partial / "new", ocp.args.PyTreeSave(tree), custom_metadata=metadata)
+        (partial / "new" / "commit_success.txt").write_text("")  # orbax puts the user's path in it
         _seal(partial / "new")
         if target.exists():  # a damaged one, which the run has now caught up with
             target.rename(partial / "old")

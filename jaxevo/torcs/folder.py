@@ -46,7 +46,7 @@ def _prepare_window(folder: Path, followed: Entrant) -> None:
     _link(folder / "autostart.so", build.autostart_library())
     silence = {"Sound Settings": {"state": "disabled"}, "Menu Music": {"enable": "disabled"}}
     _write_settings(folder / "config" / "sound.xml", silence)
-    chase = {"current driver": _shown_name(followed), "camera head list": 0, "camera": 0}
+    chase: Settings = {"current driver": _shown_name(followed), "camera head list": 0, "camera": 0}
     _write_settings(folder / "config" / "graph.xml", {"Display Mode": {"0": chase}})
 
 
@@ -71,7 +71,7 @@ def _add_module(home: Path, grid: Grid) -> None:
         elif file.is_file():
             _link(home / file.relative_to(source), file)
     if module in (SCR_MODULE, HUMAN.module):  # a person gets the same car as the champions
-        listing = {str(car.index): _driver(car) for car in grid.entrants if car.module == module}
+        listing = {str(car.number): _driver(car) for car in grid.entrants if car.module == module}
         _write_settings(home / f"{module}.xml", {"Robots": {"index": listing}})
 
 
@@ -103,7 +103,7 @@ def _race_settings(grid: Grid, track: Settings) -> Settings:
             },
         },
         "Drivers": {
-            str(place): {"module": car.module, "idx": car.index}
+            str(place): {"module": car.module, "idx": car.number}
             for place, car in enumerate(grid.entrants, start=1)
         },
     }

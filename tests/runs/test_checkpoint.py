@@ -36,6 +36,11 @@ def test_only_the_newest_few_are_kept(whole):
     assert checkpoint.generations(whole.folder)[0] == 30
 
 
+def test_no_file_gives_away_where_the_run_was_saved(whole):
+    files = (path for path in whole.folder.rglob("*") if path.is_file())
+    assert not any(whole.folder.parent.name.encode() in file.read_bytes() for file in files)
+
+
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:-9] + bytes(9)])
 def test_no_damage_to_any_file_gives_wrong_numbers(whole, copy, damage):
     for file in [path for path in (copy / "checkpoints/30").rglob("*") if path.is_file()]:

@@ -69,11 +69,8 @@ def _ground(tracks: Tracks, state: State) -> list[jax.Array]:
     x, y = _positions(state, 1)
     in_field = covered(PLAYFIELD - jnp.maximum(jnp.abs(x), jnp.abs(y)))
     patch = covered(_depth_in_stripe(x)) * covered(_depth_in_stripe(y))
-    grass: tuple[jax.Array | float, ...] = (
-        _GREY,
-        _GRASS_GREEN + (_PATCH_GREEN - _GRASS_GREEN) * patch,
-        _GREY,
-    )
+    green = _GRASS_GREEN + (_PATCH_GREEN - _GRASS_GREEN) * patch
+    grass: tuple[jax.Array | float, ...] = _GREY, green, _GREY
 
     right, tile = _across_road(tracks, state, x, y, _REACH + _BLOCK * blur)
     road = covered(HALF_WIDTH - jnp.abs(right))
