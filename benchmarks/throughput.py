@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from jaxevo.runs.task import Task
 
 AXES = ("batch", "hidden", "devices")
+_WIDEST = 256  # lanes of xla on a core, beyond which it gets slower
 _JITTER = 0.003  # so that no two cars take the same line
 
 
@@ -92,6 +94,11 @@ def time_engine(task: "Task", genomes: "np.ndarray", seconds: float) -> Row:
 
 
 def _both_engines(options: Options, batch: int, controller: Keys) -> Row:
+    from jaxevo.engines import sharding
+    from jaxevo.engines import xla as reference
+
+    # The engine keeps one width so that its rounding never changes. Here it gets its best.
+    reference.CPU_LANES = min(_WIDEST, 16 * math.ceil(batch / sharding.cores() / 16))
     task = task_of(options.experiment, env=options.env, controller=controller)
     genomes = individuals(options.experiment, task, batch)
     fused, xla = (
@@ -114,9 +121,9 @@ def _rows(options: Options, words: Sequence[str]) -> Iterator[Row]:
     from jaxevo.engines import sharding
 
     on_cpu = sharding.on_cpu()
-    batch = options.batch or (128 * sharding.cores() if on_cpu else 2**18 * jax.device_count())
+    batch = options.batch or (_WIDEST * sharding.cores() if on_cpu else 2**18 * jax.device_count())
     if options.against == "batch":
-        sizes = (100, 256, 1024) if on_cpu else (100, 4096, 2**16, 2**18, 2**20)
+        sizes = (100, 512, 1024) if on_cpu else (100, 4096, 2**16, 2**18, 2**20)
         for size in options.values or ((options.batch,) if options.batch else sizes):
             yield {"batch": size} | _both_engines(options, size, options.controller)
     elif options.against == "hidden":

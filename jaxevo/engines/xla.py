@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxevo.engines import sharding
 from jaxevo.engines.base import Loop, PyTree
 
-CPU_LANES = 32
+CPU_LANES = 128
 ACCELERATOR_LANES = 2**19
 _CPU_CACHE_NUMBERS = 2**18  # the items in a core's lanes should fit its cache
 _TICKS_BETWEEN_REFILLS = 32

@@ -13,7 +13,7 @@ BOOL, INT, UINT, FLOAT = map(np.dtype, ("bool", "int32", "uint32", "float32"))
 KEY = np.dtype("uint64")  # both words of a threefry key
 _TYPES = {BOOL: "i1", INT: "i32", UINT: "i32", FLOAT: "float", KEY: "i64"}
 
-MAX_INSTRUCTIONS = 100_000
+MAX_INSTRUCTIONS = 60_000  # beyond this, LLVM would take over half a minute on a slow core
 
 
 class Unsupported(Exception):

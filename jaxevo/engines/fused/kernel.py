@@ -16,11 +16,10 @@ from jaxevo.engines.fused import arrays, rules, scalars
 from jaxevo.engines.fused.code import BOOL, INT, Code, Unsupported, Value, Variable, constant
 from jaxevo.engines.fused.layout import Layout
 from jaxevo.engines.fused.lowering import lower
-from jaxevo.engines.fused.memory import Columns, Table, address
+from jaxevo.engines.fused.memory import REGISTER_WORDS, Columns, Table, address
 
 POINTERS = ("shared", "items", "results", "queue")
 _CACHE_LINE_WORDS = 16
-_UNROLLED_COPY_WORDS = 256  # an item that is copied without a loop can live in a GPU's registers
 
 
 def _trace(function: Callable, *shapes: PyTree) -> tuple[ClosedJaxpr, PyTree]:
@@ -126,7 +125,7 @@ def _copy(code: Code, words: int, source_and_target: Callable[[Value], tuple[str
         source, target = source_and_target(at)
         code.do(f"store i32 {code.assign(f'load i32, ptr {source}', pure=False)}, ptr {target}")
 
-    if code.lanes == 1 and words <= _UNROLLED_COPY_WORDS:
+    if code.lanes == 1 and words <= REGISTER_WORDS:  # with no loop, it can live in registers
         for word in range(words):
             copy_word(constant(word))
     else:

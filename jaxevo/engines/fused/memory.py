@@ -20,6 +20,7 @@ from jaxevo.engines.fused.code import (
 
 GROUP = 4  # words that a lane fetches from a table at once
 MAX_COLUMN_WORDS = 2**15
+REGISTER_WORDS = 256  # the most that are worth keeping in registers
 
 
 def to_word(code: Code, value: Value) -> Value:
@@ -126,6 +127,8 @@ class Columns:
         if words > MAX_COLUMN_WORDS:
             raise Unsupported(f"holds {words:,} numbers for each item, over {MAX_COLUMN_WORDS:,}")
         self.varying = code.lanes > 1
+        # LLVM would hoist the loads of many weights out of loops, only to spill them, and slowly.
+        self._load = "load volatile" if words > REGISTER_WORDS else "load"
         self._word = KEY if dtype == KEY else UINT
         self._row = code.type(self._word, self.varying)
         self._bytes = words * code.lanes * self._word.itemsize
@@ -153,7 +156,7 @@ class Columns:
             )
         else:
             at = address(code, row, base, self._row)
-            text = code.assign(f"load {self._row}, ptr {at}, align 4", pure=False)
+            text = code.assign(f"{self._load} {self._row}, ptr {at}, align 4", pure=False)
         return from_word(code, Value(text, self._word, self.varying), dtype)
 
     def store(self, code: Code, base: Value, offset: int, value: Value) -> None:
