@@ -1,6 +1,6 @@
 """What a user of evosax would write: one jitted `scan` over generations of `vmap`ped episodes.
 
-It is tuned beyond the usual: every core gets a share, lanes can be stepped in groups that fit the
+It is tuned beyond the usual: every device gets a share (a core, under JAX_NUM_CPU_DEVICES), lanes can be stepped in groups that fit the
 cache, and a group stops as soon as all its episodes have ended.
 """
 
@@ -13,13 +13,14 @@ from collections.abc import Callable, Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
-from evosax.algorithms import Sep_CMA_ES
+import optax
+from evosax.algorithms import Open_ES
 from jax.sharding import PartitionSpec
 
 from jaxevo import cli
 from jaxevo.config import Config, read_experiment
 from jaxevo.engines.base import PyTree
-from jaxevo.engines.sharding import cores
+from jaxevo.evolution.strategies import OpenES
 from jaxevo.rollout import Trial, rollout
 from jaxevo.runs.launch import resolve
 from jaxevo.runs.task import Task
@@ -30,7 +31,7 @@ _GROUPS = (32, 128, 512, 2048)
 
 @dataclasses.dataclass
 class Options:
-    """Trains with evosax's Sep-CMA-ES, and prints the result as JSON.
+    """Trains with evosax's OpenES, and prints the result as JSON.
 
     Attributes:
         experiment: Gives the environment, the controller, the population and the generations.
@@ -71,8 +72,12 @@ def _evaluator(task: Task, group: int) -> Callable:
 def _trainer(task: Task, config: Config, group: int) -> tuple[Callable, PyTree]:
     """A function that runs a block of generations, and the first state."""
     first = task.policy.init(jax.random.key(0))
-    search, evaluate = Sep_CMA_ES(config.population, first), _evaluator(task, group)
-    params = search.default_params.replace(std_init=0.3)
+    ours = OpenES()
+    optimizer = optax.adam(ours.learning_rate)
+    search = Open_ES(
+        config.population, first, optimizer=optimizer, std_schedule=lambda _: ours.sigma
+    )
+    params, evaluate = search.default_params, _evaluator(task, group)
 
     @jax.jit
     def block(state: PyTree, world: PyTree) -> tuple[PyTree, jax.Array]:
@@ -115,7 +120,6 @@ def _fastest_group(task: Task, config: Config) -> int:
 def main(words: Sequence[str]) -> None:
     """Trains or tunes."""
     options = cli.parse(Options, words, "python -m benchmarks.peer experiment=FILE [key=value ...]")
-    jax.config.update("jax_num_cpu_devices", cores())
     cli.keep_compiled_code()
     config, parts = resolve(read_experiment(options.experiment), {}, trust=True)
     task = Task.at(0, config, parts["env"], parts["controller"])

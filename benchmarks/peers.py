@@ -28,7 +28,7 @@ TASKS: dict[str, tuple[Keys, int]] = {  # with how many episodes a training has
 
 @dataclasses.dataclass
 class Options:
-    """Trains the same network on the same task with Sep-CMA-ES, in a new process for each side.
+    """Trains the same network on the same task with OpenES, in a new process for each side.
 
     The peer is benchmarks/peer.py, in whichever of its layouts a short trial finds fastest. Times
     are those of a repeated command: both sides keep compiled code. Ours also saves its run.
@@ -47,9 +47,11 @@ class Options:
 
 
 def _row(task: str, population: int, scale: float, scratch: Path) -> Row:
+    from jaxevo.engines.sharding import cores
+
     keys, episodes = TASKS[task]
     generations = max(round(scale * episodes / population), 8)
-    keys = keys | {"algorithm": "sep_cma_es", "population": population, "generations": generations}
+    keys = keys | {"algorithm": "open_es", "population": population, "generations": generations}
     (file := scratch / "task.yaml").write_text(to_yaml(keys), encoding="utf-8")
 
     train = "-m", "jaxevo.train", f"experiment={file}"
@@ -57,9 +59,12 @@ def _row(task: str, population: int, scale: float, scratch: Path) -> Row:
     ours = common.run_python(*train, f"out={scratch / 'run'}")
     summary = common.read_summary(scratch / "run")
 
+    devices = {"JAX_NUM_CPU_DEVICES": str(cores())}
     peer = "-m", "benchmarks.peer", f"experiment={file}"
-    layout = common.run_python(*peer, "tune=true").reply()
-    theirs = common.run_python(*peer, *(f"{key}={value}" for key, value in layout.items()))
+    layout = common.run_python(*peer, "tune=true", **devices).reply()
+    theirs = common.run_python(
+        *peer, *(f"{key}={value}" for key, value in layout.items()), **devices
+    )
     return {
         "task": task,
         "population": population,

@@ -35,5 +35,6 @@ class Engine(Protocol):
         """The NumPy results of items that are stacked on a leading axis.
 
         There may be any number of items up to the number it was compiled for, at a cost in
-        proportion. No result depends on the other items, or on threads or devices.
+        proportion. No result depends on the other items, or on threads or devices. An engine may
+        keep a copy of `shared`, so never change one in place.
         """

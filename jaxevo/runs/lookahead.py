@@ -23,7 +23,6 @@ from jaxevo.runs.task import Scores, Task
 _ITEMS_PER_LANE = 16  # enough refills that lanes seldom wait for the last car of a batch
 _MAX_DEPTH = 128  # few lineages go longer than this without a winner
 _BATCHES_PER_BLOCK = 12
-_GENES_PER_BLOCK = 2**24
 
 
 def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
@@ -32,8 +31,7 @@ def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
         return 1
     individuals = config.runs * config.population
     filling = _ITEMS_PER_LANE * lanes() // (individuals * task.episodes)
-    fitting = _GENES_PER_BLOCK // (individuals * max(task.policy.genes, 1))
-    return min(filling, fitting, _MAX_DEPTH)
+    return min(filling, _MAX_DEPTH)
 
 
 class Block(NamedTuple):
@@ -50,11 +48,10 @@ class LookAhead(Search):
     """A search with the plain loop's results, in fewer and larger batches."""
 
     def prepare(self, state: State) -> Evaluator:
-        runs, population, genes = self.shape
-        ahead = depth(self.algorithm, self.task, self.config)
+        runs, population, _ = self.shape
+        ahead = max(1, min(depth(self.algorithm, self.task, self.config), self.longest_block))
         self._batch = ahead * runs * population
-        fitting = _GENES_PER_BLOCK // (runs * population * max(genes, 1))
-        self._length = min(_BATCHES_PER_BLOCK * ahead, fitting)
+        self._length = max(1, min(_BATCHES_PER_BLOCK * ahead, self.longest_block))
         self._ahead, self._stride = ahead, 1  # blocks grow, so that progress shows at once
         self._empty = Block(
             np.zeros((self._length, *self.shape), np.float32),
@@ -87,7 +84,7 @@ class LookAhead(Search):
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         count = min(self._stride, self._length, stop - start)
         self._stride = min(max(2 * self._stride, self._ahead), self._length)
-        seeds = np.resize(self.seeds(start, start + count), (self._length, self.config.runs))
+        seeds = self.seeds(start, start + count)
         block, scores = self._empty, None
         while True:
             after, recommended, block = self._replay(state, np.int32(start), np.int32(count), block)

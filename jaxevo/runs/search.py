@@ -1,5 +1,7 @@
 """Evolution as a learner: ask, evaluate and tell, for all runs in one batch."""
 
+import math
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +18,9 @@ from jaxevo.runs.learner import Candidates, Report
 from jaxevo.runs.task import Scores, Task, mean_of_finite, training_seed
 
 MAX_GENES_IN_ALL = 2**28
+_GENES_PER_BLOCK = 2**24
+# Quick generations run in blocks, which share the cost of building a world and of reporting.
+_EPISODES_PER_BLOCK, _BLOCK_S = 2048, 1.0
 _GENES_ON_HOST = 2**16  # on a GPU, so small a search would be all launches and transfers
 
 State = tuple[PyTree, Population]
@@ -31,10 +36,10 @@ class Search:
         self.algorithm, self.task, self.config = algorithm, task, config
         self.shape = (config.runs, config.population, task.policy.genes)
         require(
-            np.prod(self.shape, dtype=float) <= MAX_GENES_IN_ALL,
+            math.prod(self.shape) <= MAX_GENES_IN_ALL,
             f"runs x population x genes must be at most {MAX_GENES_IN_ALL:,}, got {self.shape}.",
         )
-        is_small = np.prod(self.shape) <= _GENES_ON_HOST
+        is_small = math.prod(self.shape) <= _GENES_ON_HOST
         self._device = jax.local_devices(backend="cpu" if is_small else None)[0]
         terms = (len(task.weights),) if algorithm.multi_objective else ()
         self.fitness_shape = (config.runs, config.population, *terms)
@@ -50,7 +55,16 @@ class Search:
         self._ask = self.compiled(self.ask, state, np.int32(0))
         self._tell = self.compiled(self.tell, state, np.int32(0), evaluated)
         runs, population, _ = self.shape
-        return Evaluator(self.task, runs * population, runs, self.algorithm.retests)
+        quick = _EPISODES_PER_BLOCK // (runs * population * self.task.episodes)
+        self._length = (
+            max(1, min(quick, self.longest_block)) if self.task.simulator == "twin" else 1
+        )
+        return Evaluator(self.task, runs * population, self._length * runs, self.algorithm.retests)
+
+    @property
+    def longest_block(self) -> int:
+        """How many generations' genomes fit in memory together."""
+        return _GENES_PER_BLOCK // max(math.prod(self.shape), 1)
 
     def compiled(self, function: Callable, *examples: PyTree) -> Callable[..., Any]:
         """The function, compiled now, so that no generation's time includes it."""
@@ -98,11 +112,10 @@ class Search:
         return (search, survivors), jax.vmap(self.algorithm.recommend)(search, best)
 
     def seeds(self, start: int, stop: int) -> np.ndarray:
-        """The episode seeds [generations, runs]."""
+        """The episode seeds [generations, runs], repeated to fill a block."""
         seed, runs = self.config.seed, range(self.config.runs)
-        return np.array(
-            [[training_seed(seed, r, g) for r in runs] for g in range(start, stop)], np.int32
-        )
+        seeds = [training_seed(seed, r, g) for g in range(start, stop) for r in runs]
+        return np.resize(np.array(seeds, np.int32), (self._length, len(runs)))
 
     def fitness_of(self, scores: Scores) -> np.ndarray:
         """Fitness in the form that the algorithm takes."""
@@ -113,14 +126,23 @@ class Search:
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         runs, population, genes = self.shape
-        genomes, bars = map(np.asarray, self._ask(state, np.int32(start)))
-        seeds, slots = self.seeds(start, start + 1), np.repeat(np.arange(runs), population)
-        scores = self.evaluate(genomes.reshape(len(slots), genes), seeds[0], slots, bars.ravel())
-        scores = jax.tree.map(lambda x: x.reshape(1, runs, population, *x.shape[1:]), scores)
-        evaluated = Population(genomes, self.fitness_of(scores)[0])  # type: ignore[arg-type]
-        state, recommended = self._tell(state, np.int32(start), evaluated)
-        surviving = total(np.asarray(state[1].fitness))[None]
-        return state, report(genomes[None], seeds, scores, surviving, np.asarray(recommended))
+        seeds = self.seeds(start, min(start + self._length, stop))
+        slots, deadline = np.repeat(np.arange(runs), population), time.monotonic() + _BLOCK_S
+        played = []
+        for i in range(min(self._length, stop - start)):
+            genomes, bars = map(np.asarray, self._ask(state, np.int32(start + i)))
+            flat = genomes.reshape(len(slots), genes)
+            scores = self.evaluate(flat, seeds.ravel(), i * runs + slots, bars.ravel())
+            fitness = self.fitness_of(scores).reshape(self.fitness_shape)
+            evaluated = Population(genomes, fitness)  # type: ignore[arg-type]
+            state, recommended = self._tell(state, np.int32(start + i), evaluated)
+            played.append((genomes, scores, total(np.asarray(state[1].fitness))))
+            if start == 0 or time.monotonic() > deadline:
+                break
+        genomes, scores, surviving = jax.tree.map(lambda *x: np.stack(x), *played)
+        scores = jax.tree.map(lambda x: x.reshape(len(x), runs, population, *x.shape[2:]), scores)
+        seeds = seeds[: len(played)]
+        return state, report(genomes, seeds, scores, surviving, np.asarray(recommended))
 
     def population(self, state: State) -> tuple[np.ndarray, np.ndarray]:
         return np.asarray(state[1].genomes), np.asarray(state[1].fitness)

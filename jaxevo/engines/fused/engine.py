@@ -31,6 +31,7 @@ class FusedEngine:
             _require_cuda()
             self._kernel = cuda.CudaKernel(cuda.module_text(program))
         self.lanes = lanes()
+        self._packed: tuple[PyTree, np.ndarray] | None = None  # the last `shared`, and its table
         self._over_devices = None
         if jax.device_count() > 1 or not sharding.on_cpu():  # a lone CPU needs nothing of XLA
             table = jax.ShapeDtypeStruct((program.shared.words + GROUP,), UINT)
@@ -39,7 +40,9 @@ class FusedEngine:
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         program, count = self._program, sharding.count_items(items)
-        table, rows = program.shared.pack(shared, padding=GROUP), program.item.pack(items, (count,))
+        if self._packed is None or self._packed[0] is not shared:
+            self._packed = shared, program.shared.pack(shared, padding=GROUP)
+        table, rows = self._packed[1], program.item.pack(items, (count,))
         if self._over_devices is not None:
             return program.result.unpack(self._over_devices(table, rows))
         assert isinstance(self._kernel, cpu.CpuKernel)
