@@ -126,7 +126,7 @@ def main(words: Sequence[str]) -> None:
     require_among("study", options.study, tuple(STUDIES))
     require_within("runs", options.runs, 2, 1000)
     common.check_out(options.out)
-    cli.keep_compiled_code()
+    cli.configure_jax()
     experiment, ideas = STUDIES[options.study]
     budget: Keys = {"runs": options.runs, "seed": options.seed}
     budget |= {"generations": options.generations} if options.generations else {}

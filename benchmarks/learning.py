@@ -83,7 +83,7 @@ def main(words: Sequence[str]) -> None:
     common.check_out(options.out)
     from jaxevo.runs.run import load
 
-    cli.keep_compiled_code()
+    cli.configure_jax()
     rows = []
     for name, generations in _GENERATIONS.items():
         validation = {"episodes": _EPISODES, "every": generations // _VALIDATIONS}

@@ -131,7 +131,7 @@ def main(words: Sequence[str]) -> None:
 
     if options.torcs:
         install.require_binary()
-    cli.keep_compiled_code()
+    cli.configure_jax()
     began, runs = time.perf_counter(), {track: {} for track in papers.TRACKS.values()}
     for track, controller, run in _runs(options):
         runs[track][controller] = run

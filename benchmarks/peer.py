@@ -1,7 +1,7 @@
 """What a user of evosax would write: one jitted `scan` over generations of `vmap`ped episodes.
 
-It is tuned beyond the usual: every device gets a share (a core, under JAX_NUM_CPU_DEVICES), lanes can be stepped in groups that fit the
-cache, and a group stops as soon as all its episodes have ended.
+It is tuned beyond the usual: every device (a core, under JAX_NUM_CPU_DEVICES) gets a share, lanes
+are stepped in groups that fit the cache, and a group stops once all its episodes have ended.
 """
 
 import dataclasses
@@ -120,7 +120,7 @@ def _fastest_group(task: Task, config: Config) -> int:
 def main(words: Sequence[str]) -> None:
     """Trains or tunes."""
     options = cli.parse(Options, words, "python -m benchmarks.peer experiment=FILE [key=value ...]")
-    cli.keep_compiled_code()
+    cli.configure_jax()
     config, parts = resolve(read_experiment(options.experiment), {}, trust=True)
     task = Task.at(0, config, parts["env"], parts["controller"])
     if options.tune:

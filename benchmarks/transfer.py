@@ -63,7 +63,7 @@ def main(words: Sequence[str]) -> None:
     from jaxevo.torcs import install
 
     install.require_binary()
-    cli.keep_compiled_code()
+    cli.configure_jax()
     run = load(options.run)
     envs = [run.config.env, *(stage.env for stage in run.config.stages)]
     seen = {track for env in envs for track in np.ravel(env.get("track", []))}

@@ -52,10 +52,12 @@ def command() -> Iterator[None]:
         log.handlers, log.propagate = [], True
 
 
-def keep_compiled_code() -> None:
-    """Lets XLA reuse its work between commands. The library leaves this setting to its caller."""
+def configure_jax() -> None:
+    """Settings for a whole process, which the library leaves to its caller. Call it first."""
     import jax
 
+    # We wait for every small computation anyway, so handing it to another thread only costs time.
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder("xla")))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)

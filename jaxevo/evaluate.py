@@ -45,7 +45,7 @@ def main(words: Sequence[str]) -> None:
     from jaxevo.runs import folder
     from jaxevo.runs.run import load
 
-    cli.keep_compiled_code()
+    cli.configure_jax()
     run = load(options.run, trust=options.trust)
     if video_file:
         from jaxevo.plots import video

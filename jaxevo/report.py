@@ -36,7 +36,7 @@ def main(words: Sequence[str]) -> None:
     from jaxevo.reporting import write_report
     from jaxevo.runs.run import load
 
-    cli.keep_compiled_code()
+    cli.configure_jax()
     runs = [load(name, trust=options.trust) for name in names]
     print(f"Wrote {write_report(runs, options.out, options.real)}")
 

@@ -91,7 +91,7 @@ def main(words: Sequence[str]) -> None:
 
     from jaxevo.runs import cluster, launch, loop
 
-    cli.keep_compiled_code()
+    cli.configure_jax()
     with cluster.joined(options.coordinator, options.processes, options.process):
         try:
             if options.resume is None:

@@ -14,4 +14,4 @@ def pytest_configure(config: pytest.Config):
         os.environ["JAXEVO_CACHE"] = cache.name
     from jaxevo import cli
 
-    cli.keep_compiled_code()
+    cli.configure_jax()

@@ -46,14 +46,15 @@ def poster(run: "Run", drive: "plots.Drive") -> "Figure":
 
     road, _ = drive.road_and_lap()
     figure = Figure((11, 4.4))
-    axes = figure.subplot_mosaic([["line", "speed"], ["line", "inside"]], width_ratios=[1.15, 1])
-    plots.plot_racing_line(axes["line"], drive)
-    plots.plot_telemetry(axes["speed"], drive)
+    left, right = figure.subfigures(1, 2, width_ratios=[1.15, 1])
+    speed, inside = right.subplots(2, height_ratios=[1, 1.7])
+    plots.plot_racing_line(left.add_subplot(), drive)
+    plots.plot_telemetry(speed, drive)
     if isinstance(run.controller, Spiking):
-        plots.plot_raster(axes["inside"], plots.record_spikes(run.champion(), drive))
-        axes["inside"].set_title("Its neurons' spikes, where it changes its mind most")
+        plots.plot_raster(inside, plots.record_spikes(run.champion(), drive))
+        inside.set_title("Its spikes, where its actions change most")
     else:
-        plots.plot_telemetry(axes["inside"], drive, "pedal")
+        plots.plot_telemetry(inside, drive, "pedal")
     lap_s = drive.measures.get("best_lap_s", 0)
     result = f"a lap of {lap_s:.2f} s" if lap_s > 0 else f"fitness {drive.fitness:,.0f}"
     title = f"{as_text(run.config.name)} on {as_text(road.name)}: {result}"
@@ -73,7 +74,7 @@ def main(words: Sequence[str]) -> None:
     from jaxevo.reporting.figures import styled
     from jaxevo.runs.run import load
 
-    cli.keep_compiled_code()
+    cli.configure_jax()
     run = load(options.run, trust=options.trust)
     with styled():
         figure = poster(run, plots.record_drive(run, options.simulator, env=options.env))

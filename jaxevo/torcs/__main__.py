@@ -37,7 +37,7 @@ class Drive:
         require(0 < self.timeout_s <= 86_400, "timeout_s must be above 0, at most 86,400.")
         from jaxevo.torcs.drivers import drive, load_driver
 
-        cli.keep_compiled_code()
+        cli.configure_jax()
         driver = load_driver(self.run, trust=self.trust)
         races = drive(driver, self.host, self.port, self.ticks, self.timeout_s)
         for number, result in enumerate(races, start=1):
@@ -101,7 +101,7 @@ class Race:
         from jaxevo.runs.folder import write_json
         from jaxevo.torcs.races import race
 
-        cli.keep_compiled_code()
+        cli.configure_jax()
         results = race(
             _names(self.drivers),
             self.track,
