@@ -55,6 +55,7 @@ def refusal(command, words, capsys):
         (f"{PAPER} population=4e6 runs=1e4", "must be at most"),
         (f"{PAPER} seed=-1", "seed must be from 0"),
         (f"{PAPER} start_from=nowhere", "no run at nowhere"),
+        (f"{PAPER} processes=2", "needs coordinator"),
         (f"{PAPER} out=", "out= is empty"),
         (f"{PAPER} resume=x", "either"),
         ("resume=nowhere", "no run at nowhere"),

@@ -20,6 +20,14 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
+def host_device() -> jax.Device:
+    """This process's CPU, or its first device if `JAX_PLATFORMS` leaves the CPU out."""
+    try:
+        return jax.local_devices(backend="cpu")[0]
+    except RuntimeError:
+        return jax.local_devices()[0]
+
+
 def cores() -> int:
     """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -82,6 +90,7 @@ class OverDevices:
         mesh = Mesh(np.array(jax.devices()), ("devices",))
         whole, split = PartitionSpec(), PartitionSpec("devices")
         self._whole, self._split = NamedSharding(mesh, whole), NamedSharding(mesh, split)
+        self._placed: tuple[PyTree, PyTree] | None = None  # the last `shared`, here and there
         self._hands = mesh.size
         self._size = -(-count_items(items) // mesh.size)
 
@@ -103,7 +112,9 @@ class OverDevices:
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         hands = deal(items, self._hands, self._size)
-        results = self._compiled(_place(shared, self._whole), *_place(hands, self._split))
+        if self._placed is None or self._placed[0] is not shared:
+            self._placed = shared, _place(shared, self._whole)
+        results = self._compiled(self._placed[1], *_place(hands, self._split))
         return collect(results, count_items(items))
 
 

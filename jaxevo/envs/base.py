@@ -55,6 +55,11 @@ class Environment(Generic[World, State]):
         """At most so many episodes prove a twin's champion in the real simulator, by default."""
         return 100
 
+    @property
+    def travels(self) -> bool:
+        """Whether another process can make the real simulator from this class and its keys."""
+        return True
+
     def world(self, seeds: np.ndarray) -> World:
         """Builds, on the host, the arrays that the episodes of these seeds share: tracks, say.
 

@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import math
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -96,6 +98,12 @@ class Gymnasium(Adapter):
     def spaces(self) -> Spaces:
         with contextlib.closing(self._make(None)) as env:
             return self.describe(env.observation_space, env.action_space)
+
+    @property
+    def travels(self) -> bool:
+        # A new process knows nothing of what this one has registered, so ask one.
+        question = "import gymnasium, sys; sys.exit(sys.argv[1] not in gymnasium.registry)"
+        return subprocess.call([sys.executable, "-P", "-c", question, self.id]) == 0
 
     def make_real(self, render_mode: str | None = None) -> gymnasium.Env:
         limited = gymnasium.wrappers.TimeLimit(self._make(render_mode), self.ticks)

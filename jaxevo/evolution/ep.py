@@ -117,8 +117,7 @@ class EP(Algorithm[State]):
         return State(parents, jnp.bool_(True), hall, *self._plan(plan_key, parents, hall))
 
     def bar(self, state: State) -> jax.Array:
-        origins = self._breeders(state.parents, state.hall).fitness[state.origin]
-        return jnp.where(state.evaluated, origins, -jnp.inf)
+        return jnp.where(state.evaluated, state.parents.fitness, -jnp.inf)
 
     def survivors(self, state: State, evaluated: Population) -> Population:
         return Population(state.parents.genomes, state.parents.fitness)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxevo.engines.base import PyTree
+from jaxevo.engines.sharding import host_device
 from jaxevo.errors import InputError, require
 from jaxevo.rollout import Policy
 
@@ -43,7 +44,7 @@ class Agent:
     def genome(self, genome: ArrayLike) -> None:
         genome = np.asarray(genome, np.float32)
         require(genome.shape == (self.policy.genes,), f"Expected {self.policy.genes} genes.")
-        self._genome = jax.device_put(genome, jax.local_devices(backend="cpu")[0])
+        self._genome = jax.device_put(genome, host_device())
 
     @property
     def weights(self) -> PyTree:

@@ -45,12 +45,15 @@ class Judge:
             return reigns
         last = champions
         if start + count == self.next_stop(start, champions):
-            seeds = np.full(len(report.recommended), FIRST_VALIDATION_SEED, np.int32)
-            scores = self._evaluate(report.recommended, seeds[:1], np.zeros_like(seeds))
-            last = _better(
-                last, Candidates(report.recommended, scores.fitness, seeds, scores.measures)
-            )
+            last = self.validate(last, report.recommended)
         return [champions] * (count - 1) + [last]  # type: ignore[return-value]
+
+    def validate(self, champions: Candidates | None, genomes: np.ndarray) -> Candidates:
+        """The champions, once a genome of each run has played the validation seeds."""
+        assert self._evaluate is not None
+        seeds = np.full(len(genomes), FIRST_VALIDATION_SEED, np.int32)
+        scores = self._evaluate(genomes, seeds[:1], np.zeros_like(seeds))
+        return _better(champions, Candidates(genomes, scores.fitness, seeds, scores.measures))
 
     def close(self) -> None:
         """Ends the processes that it started."""

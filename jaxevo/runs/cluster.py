@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
-from jaxevo.errors import require
+from jaxevo.errors import InputError, require
 
 Item = TypeVar("Item")
 
@@ -55,12 +55,16 @@ def joined(coordinator: str | None, processes: int | None, process: int | None) 
         yield
         return
     require(re.fullmatch(r".+:\d+", coordinator), "coordinator must be HOST:PORT.")
-    jax.distributed.initialize(
-        coordinator,
-        processes,
-        process,
-        coordinator_bind_address=coordinator,  # JAX would listen on every interface
-    )
+    try:
+        jax.distributed.initialize(
+            coordinator,
+            processes,
+            process,
+            coordinator_bind_address=coordinator,  # JAX would listen on every interface
+        )
+    except ValueError as error:
+        advice = "Give processes=N and process=0 to N-1, unless Slurm or MPI does."
+        raise InputError(f"{advice} {error}") from None
     try:
         yield
     except jax.errors.JaxRuntimeError as error:

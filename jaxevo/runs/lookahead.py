@@ -23,6 +23,7 @@ from jaxevo.runs.task import Scores, Task
 _ITEMS_PER_LANE = 16  # enough refills that lanes seldom wait for the last car of a batch
 _MAX_DEPTH = 128  # few lineages go longer than this without a winner
 _BATCHES_PER_BLOCK = 12
+_WORLD_BYTES = 2**26
 
 
 def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
@@ -49,9 +50,11 @@ class LookAhead(Search):
 
     def prepare(self, state: State) -> Evaluator:
         runs, population, _ = self.shape
-        ahead = max(1, min(depth(self.algorithm, self.task, self.config), self.longest_block))
+        tests = runs * self.task.episodes * (1 + self.algorithm.retests)
+        longest = min(self.longest_block, _WORLD_BYTES // (tests * _bytes_per_seed(self.task)))
+        ahead = max(1, min(depth(self.algorithm, self.task, self.config), longest))
         self._batch = ahead * runs * population
-        self._length = max(1, min(_BATCHES_PER_BLOCK * ahead, self.longest_block))
+        self._length = max(1, min(_BATCHES_PER_BLOCK * ahead, longest))
         self._ahead, self._stride = ahead, 1  # blocks grow, so that progress shows at once
         self._empty = Block(
             np.zeros((self._length, *self.shape), np.float32),
@@ -100,6 +103,13 @@ class LookAhead(Search):
         assert scores is not None
         genomes, surviving = block.genomes[:count], block.surviving[:count]
         return after, report(genomes, seeds[:count], scores, surviving, np.asarray(recommended))
+
+
+def _bytes_per_seed(task: Task) -> int:
+    """By how much a world grows with each seed: a track's worth, say. At least 1."""
+    worlds = (jax.tree.leaves(task.env.world(np.zeros(count, np.int32))) for count in (1, 2))
+    one, two = (sum(np.asarray(leaf).nbytes for leaf in world) for world in worlds)
+    return max(two - one, 1)
 
 
 def _earliest(guessed: np.ndarray, count: int) -> tuple[np.ndarray, ...]:

@@ -86,7 +86,11 @@ class Pool:
     def __init__(self, task: Task, trials: int) -> None:
         size = min(sharding.cores(), trials)
         self._players: list[Player | Worker]
-        if size > 1 and _importable(task.env) and _importable(task.policy.controller):
+        if (
+            size > 1
+            and task.env.travels
+            and all(map(_importable, (task.env, task.policy.controller)))
+        ):
             self._players = [Worker(task) for _ in range(size)]
         else:  # a class from a notebook or a script exists in this process alone
             self._players = [Player(task.env, task.policy)]

@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxevo.config import Config
 from jaxevo.engines.base import PyTree
+from jaxevo.engines.sharding import host_device
 from jaxevo.errors import require
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.runs.evaluator import Evaluator
@@ -40,7 +41,7 @@ class Search:
             f"runs x population x genes must be at most {MAX_GENES_IN_ALL:,}, got {self.shape}.",
         )
         is_small = math.prod(self.shape) <= _GENES_ON_HOST
-        self._device = jax.local_devices(backend="cpu" if is_small else None)[0]
+        self._device = host_device() if is_small else jax.local_devices()[0]
         terms = (len(task.weights),) if algorithm.multi_objective else ()
         self.fitness_shape = (config.runs, config.population, *terms)
         self.evaluate = self.prepare(jax.eval_shape(self._init, None))

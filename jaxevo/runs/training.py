@@ -22,6 +22,10 @@ from jaxevo.runs.task import Task
 
 Metrics = dict[str, np.ndarray]
 
+# A run that ends between validations gets one more, its last word. A longer run would not have
+# had it, so the champions from before it are saved under this name, for a resume to go on from.
+_REIGNING = "reigning"
+
 
 def make_learner(algorithm: Algorithm | OwnLearner, task: Task, config: Config) -> Learner:
     """The algorithm's own learner, or the fastest search for it."""
@@ -59,6 +63,7 @@ class Training:
         )
         self.generation, self.train_s, self._compile_s = 0, 0.0, 0.0
         self._champions: Candidates | None = None
+        self._last_word: Candidates | None = None
         self._metrics: Metrics = {}
         self._elapsed_s = np.zeros(config.generations, np.float32)
         self._stage = contextlib.ExitStack()
@@ -79,8 +84,13 @@ class Training:
         )
         began = time.perf_counter()
         self._enter_stage(checkpoint.generation - 1)
-        self._state = with_leaves(self._learner.init(None), checkpoint.learner)
         self._champions = checkpoint.champions
+        leaves, reigning = checkpoint.learner, {_REIGNING: checkpoint.champions}
+        if f"{_REIGNING}.genome" in leaves:
+            leaves, names = dict(leaves), named_leaves(reigning)
+            self._last_word = checkpoint.champions
+            self._champions = with_leaves(reigning, {n: leaves.pop(n) for n in names})[_REIGNING]
+        self._state = with_leaves(self._learner.init(None), leaves)
         self._record(checkpoint.metrics, checkpoint.elapsed_s)
         self._compile_s = checkpoint.summary["compile_s"] + time.perf_counter() - began
 
@@ -94,15 +104,17 @@ class Training:
             self._compile_s += time.perf_counter() - began
 
         began = time.perf_counter()
-        stops = [self.config.generations, self._judge.next_stop(start, self._champions)]
-        stop = int(min(*stops, *(stage for stage in self._tasks if stage > start)))
+        end, validation = self.config.generations, self._judge.next_stop(start, self._champions)
+        stop = int(min(end, validation, *(stage for stage in self._tasks if stage > start)))
         self._state, report = self._learner.advance(self._state, start, stop)
         require(
             report.best or self.config.validation,
             "This algorithm needs validation.episodes= to choose its champions.",
         )
         reigns = self._judge.crown(self._champions, report, start)
-        self._champions = reigns[-1]
+        self._champions, self._last_word = reigns[-1], None
+        if self.config.validation and start + len(reigns) == end < validation:
+            self._last_word = self._judge.validate(self._champions, report.recommended)
         metrics = report.metrics | {"champion": np.stack([reign.fitness for reign in reigns])}
         for name in self._champions.measures:
             metrics.setdefault(name, np.stack([reign.measures[name] for reign in reigns]))
@@ -139,14 +151,15 @@ class Training:
         assert self._champions is not None
         metrics, elapsed_s = self.history()
         population, fitness = self._learner.population(self._state)
+        reigning = {_REIGNING: self._champions} if self._last_word else {}
         return Checkpoint(
             generation=self.generation,
-            champions=self._champions,
+            champions=self._last_word or self._champions,
             metrics=metrics,
             elapsed_s=elapsed_s,
             population=np.asarray(population),
             population_fitness=np.asarray(fitness),
-            learner=named_leaves(self._state),
+            learner=named_leaves(self._state) | named_leaves(reigning),
             summary=self._summary(int(metrics["ticks"].sum())),
         )
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo.engines.sharding import host_device
 from jaxevo.envs.circuit.env import Circuit
 from jaxevo.envs.circuit.scoring import Tally
 from jaxevo.envs.circuit.scr import Sensors
@@ -129,5 +130,5 @@ class Crew:
 
 
 def _compile(function: Callable[[jax.Array], object], size: int) -> jax.stages.Compiled:
-    with jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with jax.default_device(host_device()):
         return jax.jit(function).lower(np.zeros(size, np.float32)).compile()

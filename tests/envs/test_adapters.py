@@ -1,8 +1,11 @@
+import dataclasses
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+import jaxevo
 from jaxevo.envs.gymnasium import Gymnasium
 from jaxevo.envs.gymnax import Gymnax
 from jaxevo.errors import InputError
@@ -73,3 +76,11 @@ def test_discrete_observations_become_one_hot_and_options_arrive():
 def test_refuses(adapter, keys, cause):
     with pytest.raises(InputError, match=cause):
         _ = adapter(**keys).spaces
+
+
+def test_an_environment_that_only_this_process_has_registered_trains(tmp_path, monkeypatch):
+    spec = dataclasses.replace(gymnasium.spec("CartPole-v1"), id="Mine-v0")
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    env = {"name": "gymnasium", "id": spec.id, "ticks": 5}
+    run = jaxevo.evolve(env=env, generations=1, out=tmp_path, quiet=True)
+    assert run.summary["runs"][0]["fitness"] == 5

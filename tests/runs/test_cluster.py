@@ -59,3 +59,9 @@ def test_when_one_process_is_killed_the_other_says_so(experiment, expected, tmp_
     assert "Lost another process" in commands.finish(processes[1 - victim], 1)
     jaxevo.resume(tmp_path, generations=30, trust=True, quiet=True)
     assert (tmp_path / "metrics.csv").read_text() == expected
+
+
+@pytest.mark.parametrize("words", [[], ["processes=2", "process=5"]])
+def test_a_process_that_does_not_know_its_place_is_bad_input(words):
+    process = commands.start("experiment=snn_track3", "coordinator=127.0.0.1:1", *words)
+    assert "error: Give processes=N" in commands.finish(process, status=2)

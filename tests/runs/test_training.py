@@ -151,3 +151,14 @@ def test_retests_spare_the_losers_and_change_with_no_batching(tmp_path, monkeypa
     for lanes in 1, 1000:  # the retests are played after the first test, or along with it
         monkeypatch.setattr("jaxevo.engines.fused.engine.lanes", lambda lanes=lanes: lanes)
         assert evolve(tmp_path / str(lanes), **keys).metrics.equals(run.metrics)
+
+
+def test_a_run_that_ends_between_validations_gets_one_more_and_resumes_exactly(tmp_path):
+    keys = {"env": NOISY, "algorithm": "cem", "validation": {"episodes": 4, "every": 100}}
+    short = evolve(tmp_path / "short", generations=7, **keys)
+    fitness = short.checkpoint.champions.fitness
+    assert fitness.sum() > short.metrics.champion[-3:].sum()
+    again = jaxevo.resume(short.folder, trust=True, quiet=True)
+    assert again.checkpoint.champions.fitness.tolist() == fitness.tolist()
+    longer = jaxevo.resume(short.folder, generations=16, trust=True, quiet=True)
+    assert longer.metrics.equals(evolve(tmp_path / "long", generations=16, **keys).metrics)

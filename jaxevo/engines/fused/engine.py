@@ -36,7 +36,11 @@ class FusedEngine:
         if jax.device_count() > 1 or not sharding.on_cpu():  # a lone CPU needs nothing of XLA
             table = jax.ShapeDtypeStruct((program.shared.words + GROUP,), UINT)
             rows = jax.ShapeDtypeStruct((sharding.count_items(items), program.item.words), UINT)
-            self._over_devices = sharding.OverDevices(self._on_one_device, table, rows)
+            try:  # an empty batch shows now, and not in mid-run, whether the driver takes it
+                self._over_devices = sharding.OverDevices(self._on_one_device, table, rows)
+                self._over_devices(np.zeros(table.shape, UINT), np.zeros((0, rows.shape[1]), UINT))
+            except RuntimeError as error:
+                raise Unsupported(f"could not be launched ({error})") from error
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         program, count = self._program, sharding.count_items(items)
