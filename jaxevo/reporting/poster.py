@@ -46,7 +46,8 @@ def poster(run: "Run", drive: "plots.Drive") -> "Figure":
 
     road, _ = drive.road_and_lap()
     figure = Figure((11, 4.4))
-    left, right = figure.subfigures(1, 2, width_ratios=[1.15, 1])
+    halves = figure.add_gridspec(1, 2, width_ratios=[1.15, 1])
+    left, right = (figure.add_subfigure(halves[i]) for i in range(2))
     speed, inside = right.subplots(2, height_ratios=[1, 1.7])
     plots.plot_racing_line(left.add_subplot(), drive)
     plots.plot_telemetry(speed, drive)
