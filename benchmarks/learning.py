@@ -65,14 +65,19 @@ def _row(name: str, runs: Sequence["Run"], target: float) -> Row:
 
 def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
     from jaxevo import plots
+    from jaxevo.plots.style import COLOURS
 
     for ax, x in zip(figure.subplots(1, 2, sharey=True), ("frames", "seconds"), strict=True):
         for _, row in table.iterrows():
             ax.plot(row[x], row.scores, label=row.experiment)
-        for method, scores in papers.CARRACING_SCORES.items():
-            plots.plot_published(ax, *scores[-1][:2], f"Li, {method.upper()}, at the end")
+        for (method, scores), colour in zip(
+            papers.CARRACING_SCORES.items(), COLOURS[::2], strict=False
+        ):
+            plots.plot_published(ax, *scores[-1][:2], f"Li, {method.upper()}, at the end", colour)
+        ax.get_legend().remove()
         ax.set(xscale="log", xlabel=f"{x} of training", ylabel="validation score", ylim=(400, 950))
         ax.label_outer()
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
 
 
 @cli.command()

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 _MLP = {"name": "sigmoid", "hidden": [8], "activation": "tanh", "output": "linear", "centred": True}
 TASKS: dict[str, tuple[Keys, int]] = {  # with how many episodes a training has
-    "circuit": ({"env": {"name": "circuit", "track": "g-track-1", "stall_ticks": 250}}, 2**13),
+    "circuit": (
+        {"env": {"name": "circuit", "track": "g-track-1", "ticks": 2000, "stall_ticks": 250}},
+        2**14,
+    ),
     "carracing": ({"env": {"name": "carracing"}, "controller": _MLP}, 2**16),
     "cartpole": ({"env": {"name": "gymnax", "id": "CartPole-v1"}, "controller": _MLP}, 2**20),
     "pendulum": ({"env": {"name": "gymnax", "id": "Pendulum-v1"}, "controller": _MLP}, 2**20),

@@ -69,7 +69,7 @@ class Search:
 
     def compiled(self, function: Callable, *examples: PyTree) -> Callable[..., Any]:
         """The function, compiled now, so that no generation's time includes it."""
-        here = jax.sharding.SingleDeviceSharding(self._device)
+        here = jax.sharding.make_single_device_sharding(self._device)
         return jax.jit(function, in_shardings=here, out_shardings=here).lower(*examples).compile()
 
     def _keys(self, purpose: int, generation: jax.Array | int) -> jax.Array:

@@ -124,6 +124,6 @@ def test_refuses(build, shape, cause):
 
 
 def test_a_child_from_the_hall_of_fame_is_retested_if_it_beats_the_parent_that_it_would_replace():
-    ep, key, genomes = EP(hall_of_fame=1, hall_rate=1, retests=1), jax.random.key(0), jnp.eye(2)
+    ep, key, genomes = EP(hall_of_fame=1, hall_rate=1.0, retests=1), jax.random.key(0), jnp.eye(2)
     state = ep.tell(ep.init(key, genomes), key, Population(genomes, jnp.array([1.0, 10.0])))
     assert ep.bar(state).tolist() == [1, 10]

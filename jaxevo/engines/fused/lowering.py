@@ -68,6 +68,6 @@ def lower(code: Code, closed: ClosedJaxpr, *operands: Array) -> list[Array]:
         for variable in equation.outvars:
             arrays.element_type(type_of(variable).dtype)
         result = RULES[primitive.name](code, equation, *map(read, equation.invars))
-        results = result if primitive.multiple_results else [result]
-        bound.update(zip(equation.outvars, results, strict=True))  # type: ignore[arg-type]
+        results = result if isinstance(result, Sequence) else [result]
+        bound.update(zip(equation.outvars, results, strict=True))
     return [read(atom) for atom in jaxpr.outvars]
