@@ -1,6 +1,6 @@
 # Li's genetic MLP: a GA evolves a network that reads CarRacing's features and presses one of four keys.
-generations: 300
-population: 128
+generations: 1000
+population: 256
 episodes: 4
 env: {name: carracing, actions: keys}
 controller:
@@ -10,5 +10,6 @@ controller:
   output: linear
   centred: true
   clip_inputs: false
-algorithm: {name: ga}
-validation: {episodes: 256, every: 10}
+  init_scale: 0.3
+algorithm: {name: ga, parents: 32, rate: 0.2, sigma: 0.3}
+validation: {episodes: 512, every: 10}

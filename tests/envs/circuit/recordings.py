@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from jaxevo.engines.base import Loop
+from jaxevo.engines.select import compile_engine
 from jaxevo.envs.circuit import race
 from jaxevo.envs.circuit.car import stock_car
 from jaxevo.envs.circuit.env import Circuit
@@ -40,26 +42,42 @@ def sensors_of(rows):
     return Sensors._make(rows[column].to_numpy(np.float32) for column in columns)
 
 
-@jax.jit
-def _replay(world, track, commands):
-    car = jax.tree.map(jnp.asarray, stock_car())
+def _car():
+    return jax.tree.map(jnp.asarray, stock_car())
 
-    def tick(now, command):
-        body = now.vehicle.motion.body
-        seen = race.read_sensors(car, now, jnp.zeros(0)), jnp.arctan2(body.sin, body.cos)
-        return race.advance(car, world.road, world.clock, now, Controls(*command)), seen
 
-    return jax.lax.scan(tick, race.start(car, world.road, world.clock, track), commands)[1]
+def _seen(now):
+    body = now.vehicle.motion.body
+    return race.read_sensors(_car(), now, jnp.zeros(0)), jnp.arctan2(body.sin, body.cos)
+
+
+def _start(shared, last_tick):
+    world, track, _ = shared
+    return race.start(_car(), world.road, world.clock, track), last_tick
+
+
+def _step(shared, last_tick, state):
+    (world, _, commands), now = shared, state[0]
+    controls = Controls(*commands[now.tick])
+    return race.advance(_car(), world.road, world.clock, now, controls), last_tick
+
+
+@functools.cache
+def _engine():
+    """Plays to a tick. A launch is touchy in its last bits, and this engine's are always alike."""
+    loop = Loop(_start, _step, lambda at: at[0].tick == at[1], lambda at: _seen(at[0]))
+    world = Circuit(track=(str(FLAT_PAD), *BUNDLED)).world(np.zeros(1))
+    shared = world, np.int32(0), np.zeros((_TICKS, len(COMMANDS)), np.float32)
+    return compile_engine("fused", loop, shared, np.zeros(_TICKS, np.int32)), world
 
 
 def replay(name, ticks=_TICKS):
     """The rows that have sensors, and the twin's sensors and yaw at them after the same actions."""
-    rows = recording(name)[:ticks]
+    rows, (engine, world) = recording(name)[:ticks], _engine()
     commands = np.resize(rows[COMMANDS].to_numpy(np.float32), (_TICKS, len(COMMANDS)))
-    world = Circuit(track=(str(FLAT_PAD), *BUNDLED)).world(np.zeros(1))
-    track = ("flat-pad", *BUNDLED).index(name.partition("_")[0])
+    track = np.int32(("flat-pad", *BUNDLED).index(name.partition("_")[0]))
     rows = rows.dropna()
-    return rows, *jax.tree.map(lambda x: np.asarray(x)[rows.index], _replay(world, track, commands))
+    return rows, *engine((world, track, commands), rows.index.to_numpy(np.int32))
 
 
 def turn_between(a_rad, b_rad):
