@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FAMILIES = (
-    *("snn_track3", "sigmoid_track2", "snn_best_track3", "snn_generalist", "carracing_ga"),
-    *("carracing_snn", "carracing_best", "carracing_ddqn", "cartpole_snn"),
+    *("snn_track3", "snn_best_track3", "carracing_ga", "carracing_best", "carracing_ddqn"),
+    "cartpole_snn",
 )
 _CHAMPION = "pretrained:snn_track3"
 

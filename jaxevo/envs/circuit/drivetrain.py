@@ -112,7 +112,9 @@ def _differential(
     limit = parts.slip_limit * jnp.maximum(1 - locked, 0.0) * total
     apart = jnp.clip(right - left, -limit, limit)
     # The slower wheel gets more of the drive, and each is paid what the road takes from the other.
-    bias_n_m = axle_n_m * (apart - (right - left)) / total + road_n_m[1] - road_n_m[0]
+    equal = road_n_m[1] == road_n_m[0]  # a fused multiply-add would leave a last bit between them
+    uneven_n_m = jnp.where(equal, 0.0, road_n_m[1] - road_n_m[0])
+    bias_n_m = axle_n_m * (apart - (right - left)) / total + uneven_n_m
     bias_n_m = jnp.where(locked < 1, bias_n_m, 0.0)
     shared_n_m = (axle_n_m - road_n_m[0] - road_n_m[1]) / 2
     sides = np.array([1, -1], np.float32)

@@ -205,8 +205,7 @@ def _total_load(
     left_n: jax.Array,
 ) -> Load:
     """The wheels' forces, with the air's, the slope's and rolling resistance."""
-    chassis, body = car.chassis, motion.body
-    x_m, y_m = chassis.wheel_x_m, chassis.wheel_y_m
+    chassis, body, x_m = car.chassis, motion.body, car.chassis.wheel_x_m
     forward_m_s, left_m_s = body.forward_m_s, body.left_m_s
     per_speed = 1 / (jnp.sqrt(forward_m_s * forward_m_s + left_m_s * left_m_s) + 1e-5)
     drag_n, down_n, air_pitch_n_m = air_load(car, body, height_m, per_speed, motion.damage)
@@ -221,10 +220,18 @@ def _total_load(
         forward_n=jnp.sum(forward_n) - drag_n - weight_n * climb - rolling_n_s_m * forward_m_s,
         left_n=jnp.sum(left_n) - weight_n * lean - rolling_n_s_m * left_m_s,
         up_n=jnp.sum(up_n) - down_n,
-        roll_n_m=jnp.sum(up_n * y_m + left_n * car.suspension.roll_centre_m),
+        roll_n_m=_leftward_moment(chassis, up_n) + jnp.sum(left_n * car.suspension.roll_centre_m),
         pitch_n_m=air_pitch_n_m - wheels_pitch_n_m,
-        yaw_n_m=jnp.sum(left_n * x_m - forward_n * y_m) - yaw_drag_n_m,
+        yaw_n_m=jnp.sum(left_n * x_m) - _leftward_moment(chassis, forward_n) - yaw_drag_n_m,
     )
+
+
+def _leftward_moment(chassis: Chassis, force_n: jax.Array) -> jax.Array:
+    """The sum of force times y, in a form that is exactly 0 if both sides' forces are equal.
+
+    A launch magnifies any difference between the sides, even a fused multiply-add's last bit.
+    """
+    return jnp.sum((force_n[1::2] - force_n[::2]) * chassis.wheel_y_m[1::2])
 
 
 def _slopes(chassis: Chassis, z_m: jax.Array) -> tuple[jax.Array, jax.Array]:

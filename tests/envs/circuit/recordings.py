@@ -64,7 +64,7 @@ def _step(shared, last_tick, state):
 
 @functools.cache
 def _engine():
-    """Plays to a tick. A launch is touchy in its last bits, and this engine's are always alike."""
+    """Plays up to a tick, on the engine that trains."""
     loop = Loop(_start, _step, lambda at: at[0].tick == at[1], lambda at: _seen(at[0]))
     world = Circuit(track=(str(FLAT_PAD), *BUNDLED)).world(np.zeros(1))
     shared = world, np.int32(0), np.zeros((_TICKS, len(COMMANDS)), np.float32)

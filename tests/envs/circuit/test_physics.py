@@ -23,7 +23,7 @@ def test_all_recordings_are_there():
 @pytest.mark.parametrize("name", ON_THE_PAD)
 def test_manoeuvres_on_the_flat_pad(name):
     rows, twin, yaw_rad = replay(name)
-    assert_allclose(twin.speed_x_kmh, rows.speedX, atol=3)
+    assert_allclose(twin.speed_x_kmh, rows.speedX, atol=1)
     assert_allclose(twin.speed_y_kmh, rows.speedY, atol=3)
     assert turn_between(yaw_rad, rows.yaw).max() < 0.1
     assert_array_equal(twin.gear, rows.gear)
