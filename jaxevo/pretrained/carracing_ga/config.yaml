@@ -1,8 +1,8 @@
 name: carracing_ga
 seed: 0
 runs: 1
-generations: 300
-population: 128
+generations: 1000
+population: 256
 episodes: 4
 engine: auto
 simulator:
@@ -31,18 +31,18 @@ controller:
   clip_inputs: false
   root_inputs: []
   action_scale: {}
-  init_scale: 1.0
+  init_scale: 0.3
   activation: tanh
   output: linear
 algorithm:
   name: ga
-  parents:
+  parents: 32
   crossover: 0.5
-  rate: 0.1
+  rate: 0.2
   sigma: 0.3
 fitness: {}
 validation:
-  episodes: 256
+  episodes: 512
   every: 10
 stages: []
 start_from:
