@@ -44,7 +44,7 @@ def test_the_recorded_spikes_are_those_that_made_the_actions(run, drive):
 
 def test_a_circuit_is_filmed_as_a_gif(tmp_path):
     file = tmp_path / "a drive.gif"
-    evaluate.main(["run=pretrained:snn_track1", "env.ticks=200", f"video={file}"])
+    evaluate.main(["run=pretrained:snn_track1", "env.ticks=350", f"video={file}"])
     with Image.open(file) as gif:
         first = np.asarray(gif.convert("RGB"))
         gif.seek(gif.n_frames - 1)

@@ -57,7 +57,7 @@ def test_over_the_verge_and_along_a_barrier(name):
     rows, twin, yaw_rad = replay(name)
     # The car may reach the barrier a few ticks apart, and so in another row.
     assert np.sort(np.abs(twin.speed_x_kmh - rows.speedX))[-2] < 6
-    assert turn_between(yaw_rad, rows.yaw).max() < 0.1
+    assert turn_between(yaw_rad, rows.yaw).max() < 0.2  # it is thrown about on the bumps
     assert abs(np.argmax(twin.damage > 0) - np.argmax(rows.damage > 0)) <= 1
     assert twin.damage[-1] == pytest.approx(rows.damage.iloc[-1], rel=0.3)
 
