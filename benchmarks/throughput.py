@@ -53,7 +53,7 @@ class Options:
     out: str | None = common.OUT
 
 
-def task_of(experiment: str, **changes: Keys) -> "Task":
+def task_of(experiment: str, **changes: Keys | str) -> "Task":
     """The first stage of an experiment, with one episode an individual."""
     from jaxevo.runs.launch import resolve
     from jaxevo.runs.task import Task

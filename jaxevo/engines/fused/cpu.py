@@ -2,8 +2,9 @@
 
 import ctypes
 import functools
+import math
+import time
 import uuid
-from concurrent.futures import wait
 
 import numpy as np
 from jax.experimental.buffer_callback import Buffer, ExecutionContext
@@ -14,6 +15,7 @@ from jaxevo.engines.fused import llvm
 from jaxevo.engines.fused.code import Code
 from jaxevo.engines.fused.kernel import POINTERS, Program, write_kernel
 
+_WAKING_S = 5e-4  # less work than this is done sooner than other cores wake up
 _PARAMETERS = ", ".join(
     f"ptr %{name}" if name == "queue" else f"ptr noalias %{name}" for name in POINTERS
 )
@@ -80,16 +82,23 @@ class CpuKernel:
 
     def __init__(self, text: str, chip: llvm.Chip, lanes: int) -> None:
         self._lanes = lanes
+        self._vector_s = math.inf  # what a vector of items took in the last batch
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(POINTERS))
         self._function = signature(_load(llvm.build(text, chip))["kernel"])
 
     def run(self, *buffers: np.ndarray) -> None:
         """Works through the queue on all cores, while this thread stays free for signals."""
         queue = buffers[-1]
-        threads = min(sharding.cores(), -(-int(queue[1]) // self._lanes))
+        vectors = -(-int(queue[1]) // self._lanes)
+        if vectors == 0:
+            return
+        if vectors * self._vector_s < _WAKING_S:
+            self._vector_s = self._work(buffers) / vectors
+            return
+        threads = min(sharding.cores(), vectors)
         jobs = [sharding.workers().submit(self._work, buffers) for _ in range(threads)]
         try:
-            wait(jobs)
+            self._vector_s = sum(job.result() for job in jobs) / vectors
         finally:
             queue[1] = 0  # after Ctrl-C, lanes finish their items and take no more
 
@@ -99,5 +108,7 @@ class CpuKernel:
         """Runs inside a computation of XLA's, on its buffers."""
         self.run(*map(np.asarray, (*inputs[:2], *outputs)))
 
-    def _work(self, buffers: tuple[np.ndarray, ...]) -> None:
+    def _work(self, buffers: tuple[np.ndarray, ...]) -> float:
+        began = time.thread_time()
         self._function(*(buffer.ctypes.data for buffer in buffers))
+        return time.thread_time() - began
