@@ -21,8 +21,8 @@ _ARITHMETIC = frozenset(("add", "sub", "mul", "div", "sqrt", "square", "reduce_s
 class Options:
     """Sets the kernel's arithmetic against that of a kernel of multiply-adds alone.
 
-    A tick's operations are counted at one state of a champion's race. Comparisons, selections and
-    lookups take the chip's time too, and are not counted.
+    A tick's operations are counted at one state of a champion's race. That is as written, before
+    constants are folded. Comparisons, selections and lookups take time too, and are not counted.
 
     Attributes:
         experiment: One with a shipped champion (snn_track3).
