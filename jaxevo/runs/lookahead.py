@@ -1,9 +1,10 @@
 """Fills a big device with a small population, by evaluating future generations early.
 
 In the paper's EP, 98 children of 100 lose to their parent and leave no trace. So we replay a
-block of generations on the guess that every child not yet evaluated loses, evaluate the earliest
+window of generations on the guess that every child not yet evaluated loses, evaluate the earliest
 of those children, and replay again. A winner changes its lineage's later children, whose results
-are then thrown away. When a replay needs no guess, it is the plain loop, step for step.
+are then thrown away. The generations before the first guess are the plain loop's, step for step,
+and the window slides past them.
 """
 
 from typing import NamedTuple
@@ -14,28 +15,29 @@ import numpy as np
 
 from jaxevo.config import Config
 from jaxevo.engines.select import lanes
+from jaxevo.engines.sharding import on_cpu
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.runs.evaluator import Evaluator
 from jaxevo.runs.learner import Report
 from jaxevo.runs.search import Search, State, report
 from jaxevo.runs.task import Scores, Task
 
-_ITEMS_PER_LANE = 16  # enough refills that lanes seldom wait for the last car of a batch
+_ITEMS_PER_CPU_LANE = 16  # enough refills that lanes seldom wait for the last car of a batch
 _MAX_DEPTH = 128  # few lineages go longer than this without a winner
-_BATCHES_PER_BLOCK = 12
-_WORLD_BYTES = 2**26
+_BATCHES_PER_WINDOW, _MAX_WINDOW = 8, 384  # so far may one lineage get ahead of another
+_WORLD_BYTES = 2**25
 
 
 def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
     """How many generations fill the devices. Below 2, looking ahead gains nothing."""
     if not algorithm.looks_ahead or algorithm.multi_objective or task.simulator != "twin":
         return 1
-    individuals = config.runs * config.population
-    filling = _ITEMS_PER_LANE * lanes() // (individuals * task.episodes)
-    return min(filling, _MAX_DEPTH)
+    # A GPU's batch lasts as long as its longest episode, so all start at once, retests included.
+    items = _ITEMS_PER_CPU_LANE * lanes() if on_cpu() else lanes() // (1 + algorithm.retests)
+    return min(items // (config.runs * config.population * task.episodes), _MAX_DEPTH)
 
 
-class Block(NamedTuple):
+class Window(NamedTuple):
     """What a replay asked for and saw, with leading axes [generations, runs, population]."""
 
     genomes: np.ndarray
@@ -43,6 +45,14 @@ class Block(NamedTuple):
     fitness: np.ndarray
     known: np.ndarray  # whether the fitness belongs to the genome, or is a guess
     surviving: np.ndarray
+
+
+class Settled(NamedTuple):
+    """The search after the generations of a replay that needed no guess."""
+
+    generations: jax.Array
+    state: State
+    recommended: jax.Array
 
 
 class LookAhead(Search):
@@ -54,55 +64,75 @@ class LookAhead(Search):
         longest = min(self.longest_block, _WORLD_BYTES // (tests * _bytes_per_seed(self.task)))
         ahead = max(1, min(depth(self.algorithm, self.task, self.config), longest))
         self._batch = ahead * runs * population
-        self._length = max(1, min(_BATCHES_PER_BLOCK * ahead, longest))
-        self._ahead, self._stride = ahead, 1  # blocks grow, so that progress shows at once
-        self._empty = Block(
+        self._length = max(1, min(_BATCHES_PER_WINDOW * ahead, _MAX_WINDOW, longest))
+        self._window = Window(
             np.zeros((self._length, *self.shape), np.float32),
             np.zeros((self._length, runs, population), np.float32),
             np.zeros((self._length, runs, population), np.float32),
             np.zeros((self._length, runs, population), bool),
             np.zeros((self._length, *state[1].fitness.shape[:2]), np.float32),
         )
-        self._replay = self.compiled(self.replay, state, np.int32(0), np.int32(0), self._empty)
+        self._scores: Scores | None = None  # of the window's genomes
+        self._asked = range(0)  # the generations that the window holds
+        self._replay = self.compiled(self.replay, state, np.int32(0), np.int32(0), self._window)
         return Evaluator(self.task, self._batch, self._length * runs, self.algorithm.retests)
 
     def replay(
-        self, state: State, start: jax.Array, count: jax.Array, before: Block
-    ) -> tuple[State, jax.Array, Block]:
+        self, state: State, start: jax.Array, count: jax.Array, before: Window
+    ) -> tuple[Settled, Window]:
         """Runs generations on the fitness that is known, and on minus infinity for the rest."""
 
-        def generation(i: jax.Array, carry: tuple[State, jax.Array, Block]) -> tuple:
-            state, _, block = carry
+        def generation(i: jax.Array, carry: tuple[State, Settled, Window]) -> tuple:
+            state, settled, window = carry
             # The barrier keeps the rounding that `ask` has when it is compiled alone.
             genomes, bars = jax.lax.optimization_barrier(self.ask(state, start + i))
             same = genomes.view(jnp.int32) == before.genomes[i].view(jnp.int32)
             known = before.known[i] & same.all(axis=2) & (bars == before.bars[i])
             fitness = jnp.where(known, before.fitness[i], -jnp.inf)
             state, recommended = self.tell(state, start + i, Population(genomes, fitness))
-            row = Block._make((genomes, bars, fitness, known, state[1].fitness))
-            return state, recommended, jax.tree.map(lambda x, y: x.at[i].set(y), block, row)
+            sure, now = known.all() & (settled.generations == i), Settled(i + 1, state, recommended)
+            settled = jax.tree.map(lambda new, old: jnp.where(sure, new, old), now, settled)
+            row = Window._make((genomes, bars, fitness, known, state[1].fitness))
+            return state, settled, jax.tree.map(lambda x, y: x.at[i].set(y), window, row)
 
-        return jax.lax.fori_loop(0, count, generation, (state, state[1].genomes[:, 0], before))
+        none = Settled(jnp.int32(0), state, state[1].genomes[:, 0])
+        return jax.lax.fori_loop(0, count, generation, (state, none, before))[1:]
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
-        count = min(self._stride, self._length, stop - start)
-        self._stride = min(max(2 * self._stride, self._ahead), self._length)
-        seeds = self.seeds(start, start + count)
-        block, scores = self._empty, None
-        while True:
-            after, recommended, block = self._replay(state, np.int32(start), np.int32(count), block)
-            block = jax.tree.map(np.array, block)
-            guessed = ~block.known[:count]
-            if not guessed.any():
-                break
-            chosen = _earliest(guessed, self._batch)
-            slots = np.ravel_multi_index(chosen[:2], seeds.shape)
-            new = self.evaluate(block.genomes[chosen], seeds.ravel(), slots, block.bars[chosen])
-            scores = (scores or _blank(new, guessed.shape)).with_rows(chosen, new)
-            block.fitness[chosen], block.known[chosen] = new.fitness, True
-        assert scores is not None
-        genomes, surviving = block.genomes[:count], block.surviving[:count]
-        return after, report(genomes, seeds[:count], scores, surviving, np.asarray(recommended))
+        # Winners are common at first, so the window opens gradually.
+        count = min(self._length, stop - start, 1 + _BATCHES_PER_WINDOW * start)
+        seeds, done = self.seeds(start, start + count), 0
+        self._slide(range(start, start + count))
+        while not done:
+            self._evaluate_guesses(seeds)
+            settled, window = self._replay(state, np.int32(start), np.int32(count), self._window)
+            self._window, self._asked = jax.tree.map(np.array, window), range(start, start + count)
+            done = int(settled.generations)
+        window, scores = jax.tree.map(lambda x: x[:done], (self._window, self._scores))
+        recommended = np.asarray(settled.recommended)
+        return settled.state, report(
+            window.genomes, seeds[:done], scores, window.surviving, recommended
+        )
+
+    def _slide(self, generations: range) -> None:
+        """Moves the window to these generations, and keeps what it knows of them."""
+        old, start = self._asked, generations.start
+        self._asked = range(start, min(old.stop, generations.stop) if start in old else start)
+        self._window, self._scores = jax.tree.map(
+            lambda x: np.roll(x, old.start - start, axis=0), (self._window, self._scores)
+        )
+        self._window.known[len(self._asked) :] = False
+
+    def _evaluate_guesses(self, seeds: np.ndarray) -> None:
+        """Replaces a batch of guesses by their true fitness."""
+        window = self._window
+        if not (guessed := ~window.known[: len(self._asked)]).any():
+            return
+        chosen = _earliest(guessed, self._batch)
+        slots = np.ravel_multi_index(chosen[:2], seeds.shape)
+        new = self.evaluate(window.genomes[chosen], seeds.ravel(), slots, window.bars[chosen])
+        self._scores = (self._scores or _blank(new, window.known.shape)).with_rows(chosen, new)
+        window.fitness[chosen], window.known[chosen] = new.fitness, True
 
 
 def _bytes_per_seed(task: Task) -> int:

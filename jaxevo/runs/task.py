@@ -1,5 +1,6 @@
 """What individuals are asked to do, and how their episodes become fitness."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,6 +20,7 @@ FIRST_TRAINING_SEED = 2**24
 FIRST_VALIDATION_SEED = 2**30
 
 
+@functools.lru_cache(maxsize=2**13)  # a look-ahead asks again each time that its window slides
 def training_seed(seed: int, run: int, generation: int) -> int:
     """The seed of the first episode that all individuals of a run meet in a generation."""
     (bits,) = np.random.SeedSequence((seed, run, generation)).generate_state(1)

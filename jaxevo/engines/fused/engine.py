@@ -66,7 +66,7 @@ def lanes() -> int:
     """How many items the kernel plays at once on all devices."""
     if sharding.on_cpu():
         return cpu.vector_lanes(cpu.host()) * sharding.cores() * jax.process_count()
-    return 512 * sum(getattr(device, "core_count", 128) for device in jax.devices())
+    return 256 * sum(getattr(device, "core_count", 128) for device in jax.devices())
 
 
 def _require_cuda() -> None:
