@@ -60,13 +60,13 @@ def best_rate(work: Callable[[], int], seconds: float) -> float:
     return max(rates)
 
 
-def trained(experiment: str, folder: Path, **keys: Any) -> "Run":
+def trained(experiment: str, folder: Path, quiet: bool = False, **keys: Any) -> "Run":
     """Trains into the folder, or finishes the same training there."""
     from jaxevo.runs import launch
     from jaxevo.runs.folder import read_config
 
     if not folder.exists():
-        return launch.evolve(experiment, out=folder, **keys)
+        return launch.evolve(experiment, out=folder, quiet=quiet, **keys)
     wanted = launch.resolve(read_experiment(experiment), keys, trust=True)[0]
     found = launch.resolve(read_config(folder), {}, trust=False)[0]
     require(found == wanted, f"{folder} holds a run of another config. Name another out=.")

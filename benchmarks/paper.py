@@ -3,7 +3,8 @@
 import dataclasses
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,17 +39,25 @@ class Options:
     out: str = common.OUT
 
 
-def _runs(options: Options) -> Iterator[tuple[str, str, "Run"]]:
+def _runs(options: Options) -> dict[str, dict[str, "Run"]]:
+    """The run of each track and controller. One leaves most of a GPU idle, so all share it."""
+    from jaxevo.engines.sharding import on_cpu
     from jaxevo.runs.run import load
 
-    for number, track in papers.TRACKS.items():
-        for controller, prefix in _PREFIXES.items():
-            name = f"{prefix}_track{number}"
-            if options.pretrained:
-                yield track, controller, load(f"pretrained:{name}")
-            else:
-                folder = Path(options.out, f"paper_seed{options.seed}", name)
-                yield track, controller, common.trained(name, folder, seed=options.seed)
+    def run(name: str) -> "Run":
+        if options.pretrained:
+            return load(f"pretrained:{name}")
+        folder = Path(options.out, f"paper_seed{options.seed}", name)
+        return common.trained(name, folder, seed=options.seed, quiet=not on_cpu())
+
+    names = {
+        track: {controller: f"{prefix}_track{number}" for controller, prefix in _PREFIXES.items()}
+        for number, track in papers.TRACKS.items()
+    }
+    todo = [name for of_track in names.values() for name in of_track.values()]
+    with ThreadPoolExecutor(len(todo)) as threads:
+        runs = dict(zip(todo, (map if on_cpu() else threads.map)(run, todo), strict=True))
+    return {track: {c: runs[name] for c, name in each.items()} for track, each in names.items()}
 
 
 def _laps_row(track: str, driver: str, laps_s: Sequence[float | None]) -> Row:
@@ -125,6 +134,7 @@ def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
 @cli.command()
 def main(words: Sequence[str]) -> None:
     """Trains, races, prints and saves."""
+    began = time.perf_counter()
     options = cli.parse(Options, words, "python -m benchmarks.paper [key=value ...]")
     common.check_out(options.out)
     from jaxevo.torcs import install
@@ -132,9 +142,7 @@ def main(words: Sequence[str]) -> None:
     if options.torcs:
         install.require_binary()
     cli.configure_jax()
-    began, runs = time.perf_counter(), {track: {} for track in papers.TRACKS.values()}
-    for track, controller, run in _runs(options):
-        runs[track][controller] = run
+    runs = _runs(options)
     print(f"The runs were ready after {time.perf_counter() - began:.1f} s.")
     if options.torcs:
         rows = [row for each in runs.items() for row in _track_rows(*each)]

@@ -83,6 +83,19 @@ def collect(results: PyTree, count: int) -> PyTree:
     return jax.tree.map(ordered, results)
 
 
+class Latest:
+    """A function of `shared` that keeps its last result, since many batches share one world."""
+
+    def __init__(self, function: Callable[[PyTree], PyTree]) -> None:
+        self._function = function
+        self._last: tuple[PyTree, PyTree] | None = None
+
+    def __call__(self, shared: PyTree) -> PyTree:
+        if self._last is None or self._last[0] is not shared:
+            self._last = shared, self._function(shared)
+        return self._last[1]
+
+
 class OverDevices:
     """A batch function under `shard_map`. Every process gives all items and gets all results."""
 
@@ -90,7 +103,7 @@ class OverDevices:
         mesh = Mesh(np.array(jax.devices()), ("devices",))
         whole, split = PartitionSpec(), PartitionSpec("devices")
         self._whole, self._split = NamedSharding(mesh, whole), NamedSharding(mesh, split)
-        self._placed: tuple[PyTree, PyTree] | None = None  # the last `shared`, here and there
+        self._placed = Latest(functools.partial(_place, sharding=self._whole))
         self._hands = mesh.size
         self._size = -(-count_items(items) // mesh.size)
 
@@ -112,9 +125,7 @@ class OverDevices:
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         hands = deal(items, self._hands, self._size)
-        if self._placed is None or self._placed[0] is not shared:
-            self._placed = shared, _place(shared, self._whole)
-        results = self._compiled(self._placed[1], *_place(hands, self._split))
+        results = self._compiled(self._placed(shared), *_place(hands, self._split))
         return collect(results, count_items(items))
 
 

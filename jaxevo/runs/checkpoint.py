@@ -3,6 +3,7 @@
 import json
 import logging
 import shutil
+import threading
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from jaxevo.runs.learner import Candidates
 FORMAT = 1
 KEEP = 3
 _SEAL = "seal.json"
+_ORBAX = threading.Lock()  # it numbers its operations for the whole process
 
 log = logging.getLogger("jaxevo")
 
@@ -127,7 +129,9 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
     shutil.rmtree(partial, ignore_errors=True)
     try:
         partial.mkdir(parents=True)
-        _checkpointer().save(partial / "new", ocp.args.PyTreeSave(tree), custom_metadata=metadata)
+        with _ORBAX:
+            arguments = ocp.args.PyTreeSave(tree)
+            _checkpointer().save(partial / "new", arguments, custom_metadata=metadata)
         (partial / "new" / "commit_success.txt").write_text("")  # orbax puts the user's path in it
         _seal(partial / "new")
         if target.exists():  # a damaged one, which the run has now caught up with
@@ -143,9 +147,10 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
 
 
 def _read(path: Path) -> Checkpoint:
-    checkpointer = _checkpointer()
-    metadata = checkpointer.metadata(path).custom_metadata
-    tree = checkpointer.restore(path)
+    with _ORBAX:
+        checkpointer = _checkpointer()
+        metadata = checkpointer.metadata(path).custom_metadata
+        tree = checkpointer.restore(path)
     groups: dict[str, dict[str, Any]] = {group: {} for group in metadata["index"]}
     for group, entries in metadata["index"].items():
         for name, shape, dtype in entries:

@@ -262,3 +262,18 @@ def test_every_rule_is_tested():
     tested = {name for jaxpr in traced for name in primitives(jaxpr)}
     only_in_some_versions = {"log2", "one_minus_square", "closed_call"}
     assert set(RULES) - tested <= only_in_some_versions
+
+
+def test_quotients_and_roots_are_rounded_as_ieee_754_says():
+    """So a GPU, where we write these ourselves, races exactly as a CPU does."""
+    rng = np.random.default_rng(0)
+    spread = rng.choice([-1, 1], (2, 10**6)) * 10 ** rng.uniform(-25, 38.5, (2, 10**6))
+    x, y = items = tuple(draw(rng, spread.astype(np.float32), FLOATS, share=0.01))
+    loop = once(lambda _, item: (item[0] / item[1], 1 / item[1], jnp.sqrt(item[0])))
+    with np.errstate(all="ignore"):
+        expected = x / y, 1 / y, np.sqrt(x)
+    for ours, theirs in zip(FusedEngine(loop, (), items)((), items), expected, strict=True):
+        tiny = (np.abs(theirs) < 1e-30) & (theirs != 0)
+        np.testing.assert_array_equal(ours[~tiny], theirs[~tiny])
+        np.testing.assert_allclose(ours[tiny], theirs[tiny], rtol=1e-6, atol=2e-38)
+        assert (np.signbit(ours) == np.signbit(theirs))[theirs == 0].all()

@@ -49,6 +49,7 @@ class Code:
     def __init__(self, lanes: int) -> None:
         self.lanes = lanes
         self.mask = constant(True, BOOL)  # the lanes whose results matter at this point
+        self.substitutes: dict[str, Callable[..., Value]] = {}  # for some float instructions
         self.declarations: dict[str, None] = {}  # a set that keeps its order
         self._entry: list[str] = []
         self._lines: list[str] = []

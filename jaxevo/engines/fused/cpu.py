@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import math
+import threading
 import time
 import uuid
 
@@ -15,7 +16,8 @@ from jaxevo.engines.fused import llvm
 from jaxevo.engines.fused.code import Code
 from jaxevo.engines.fused.kernel import POINTERS, Program, write_kernel
 
-_WAKING_S = 5e-4  # less work than this is done sooner than other cores wake up
+_WAKING_S = 5e-4
+_LINKING = threading.Lock()  # a cache that threads fill at once would drop code that is in use
 _PARAMETERS = ", ".join(
     f"ptr %{name}" if name == "queue" else f"ptr noalias %{name}" for name in POINTERS
 )
@@ -84,10 +86,15 @@ class CpuKernel:
         self._lanes = lanes
         self._vector_s = math.inf  # what a vector of items took in the last batch
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(POINTERS))
-        self._function = signature(_load(llvm.build(text, chip))["kernel"])
+        object_file = llvm.build(text, chip)
+        with _LINKING:
+            self._function = signature(_load(object_file)["kernel"])
 
     def run(self, *buffers: np.ndarray) -> None:
-        """Works through the queue on all cores, while this thread stays free for signals."""
+        """Works through the queue on all cores, while this thread stays free for signals.
+
+        A batch that is done sooner than other cores would wake up runs on this thread.
+        """
         queue = buffers[-1]
         vectors = -(-int(queue[1]) // self._lanes)
         if vectors == 0:

@@ -2,19 +2,22 @@
 
 import functools
 import threading
+from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 from jax.experimental.buffer_callback import Buffer, ExecutionContext
 
-from jaxevo.engines.fused import llvm
+from jaxevo.engines.fused import llvm, quotients
 from jaxevo.engines.fused.code import BOOL, Code, Value
 from jaxevo.engines.fused.kernel import POINTERS, Program, write_kernel
 
 # The driver compiles this PTX for Ampere and everything newer.
 CHIP = llvm.Chip("nvptx64-nvidia-cuda", "sm_80", "+ptx70")
+_LOADING = threading.Lock()
 _WARP = 32
-_SMALL_BATCH = 2**14  # up to here, blocks of one warp spread the work over more multiprocessors
+THREADS_PER_MULTIPROCESSOR = 4 * _WARP  # it has four schedulers, so more threads take turns
 
 
 def _in_any_thread(code: Code, condition: Value) -> Value:
@@ -27,6 +30,7 @@ def _in_any_thread(code: Code, condition: Value) -> Value:
 def module_text(program: Program) -> str:
     """The LLVM module whose function `kernel` is one thread's work."""
     code = Code(lanes=1)
+    code.substitutes = {"div": quotients.divide, "sqrt": quotients.square_root}
     for name in POINTERS:
         code.do(f"%{name} = addrspacecast ptr addrspace(1) %global_{name} to ptr")
     write_kernel(code, program, functools.partial(_in_any_thread, code))
@@ -45,8 +49,12 @@ def _checked(reply: tuple) -> Any:
     return results[0] if results else None
 
 
+def _extent(buffer: np.ndarray) -> tuple[int, int]:
+    return buffer.ctypes.data, buffer.nbytes
+
+
 class CudaKernel:
-    """PTX, which is loaded on each GPU when XLA first runs it there."""
+    """PTX, which is loaded on each GPU when it first runs there."""
 
     def __init__(self, text: str) -> None:
         from cuda.bindings import driver
@@ -54,28 +62,61 @@ class CudaKernel:
         self._driver = driver
         self._ptx = llvm.build(text, CHIP) + b"\0"
         self._functions: dict[int, object] = {}
-        self._lock = threading.Lock()
+        self._room: dict[int, jax.Array] = {}
+        with _LOADING:  # the bindings find the driver at their first call
+            _checked(driver.cuInit(0))
+
+    def run(self, *buffers: np.ndarray) -> None:
+        """Works through the queue on this process's first GPU, in the calling thread's stream.
+
+        XLA has one stream for all threads. With one each, small searches overlap on the GPU.
+        """
+        driver, (_, _, results, queue) = self._driver, buffers
+        _checked(driver.cuCtxSetCurrent(self._context))
+        stream, pointers = driver.CUstream(driver.CU_STREAM_PER_THREAD), self._room_for(buffers)
+        for pointer, buffer in zip(pointers, buffers, strict=True):
+            if buffer is not results:
+                _checked(driver.cuMemcpyHtoDAsync(pointer, *_extent(buffer), stream))
+        self._enqueue(stream, pointers, int(queue[1]))
+        _checked(driver.cuStreamSynchronize(stream))  # a waiting copy could hold up other threads
+        address, size = _extent(results)
+        _checked(driver.cuMemcpyDtoHAsync(address, pointers[2], size, stream))
+        _checked(driver.cuStreamSynchronize(stream))
 
     def launch(
         self, context: ExecutionContext, outputs: tuple[Buffer, Buffer], *inputs: Buffer
     ) -> None:
-        """Enqueues the kernel on XLA's stream. Threads that find the queue empty end at once."""
+        """Runs inside a computation of XLA's, on its buffers and in its stream."""
         buffers = [buffer.__cuda_array_interface__ for buffer in (*inputs[:2], *outputs)]
-        pointers = np.array([buffer["data"][0] for buffer in buffers], np.uint64)
-        arguments = pointers.ctypes.data + pointers.itemsize * np.arange(
-            len(pointers), dtype=np.uint64
-        )
-        capacity = buffers[1]["shape"][0]
-        threads = _WARP if capacity <= _SMALL_BATCH else 4 * _WARP
-        grid, block = (-(-capacity // threads), 1, 1), (threads, 1, 1)
-        stream = self._driver.CUstream(context.stream)
+        pointers = [buffer["data"][0] for buffer in buffers]
+        self._enqueue(self._driver.CUstream(context.stream), pointers, buffers[1]["shape"][0])
+
+    def _enqueue(self, stream: object, pointers: Sequence[int], threads: int) -> None:
+        """Threads that find the queue empty end at once."""
+        values = np.array(pointers, np.uint64)
+        arguments = np.arange(0, values.nbytes, values.itemsize) + values.ctypes.data
+        grid, block = (max(1, -(-threads // _WARP)), 1, 1), (_WARP, 1, 1)
         launch = self._driver.cuLaunchKernel
         _checked(launch(self._function(), *grid, *block, 0, stream, arguments.ctypes.data, 0))
+
+    @functools.cached_property
+    def _context(self) -> object:
+        """The one that XLA uses."""
+        gpu = _checked(self._driver.cuDeviceGet(jax.local_devices()[0].local_hardware_id))
+        return _checked(self._driver.cuDevicePrimaryCtxRetain(gpu))
+
+    def _room_for(self, buffers: Sequence[np.ndarray]) -> list[int]:
+        """Pointers to memory on the GPU, borrowed from JAX, which has reserved most of it."""
+        for i, buffer in enumerate(buffers):
+            if i not in self._room or self._room[i].nbytes < buffer.nbytes:
+                spare = np.zeros(max(1, 2 * buffer.nbytes), np.uint8)
+                self._room[i] = jax.device_put(spare, jax.local_devices()[0]).block_until_ready()
+        return [room.unsafe_buffer_pointer() for room in self._room.values()]
 
     def _function(self) -> object:
         driver = self._driver
         gpu = int(_checked(driver.cuCtxGetCurrent()))  # XLA's context is current in a callback
-        with self._lock:
+        with _LOADING:
             if gpu not in self._functions:
                 module = _checked(driver.cuModuleLoadData(self._ptx))
                 self._functions[gpu] = _checked(driver.cuModuleGetFunction(module, b"kernel"))

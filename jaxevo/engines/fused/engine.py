@@ -1,6 +1,7 @@
 """The fused engine: packs a batch, runs the kernel on all devices, and unpacks the results."""
 
 import importlib.util
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -22,37 +23,27 @@ class FusedEngine:
 
     def __init__(self, loop: Loop, shared: PyTree, items: PyTree) -> None:
         self._program = program = Program(loop, shared, items)
-        self._kernel: cpu.CpuKernel | cuda.CudaKernel
-        if sharding.on_cpu():
-            chip = cpu.host()
-            width = cpu.vector_lanes(chip)
-            self._kernel = cpu.CpuKernel(cpu.module_text(program, chip, width), chip, width)
-        else:
-            _require_cuda()
-            self._kernel = cuda.CudaKernel(cuda.module_text(program))
         self.lanes = lanes()
-        self._packed: tuple[PyTree, np.ndarray] | None = None  # the last `shared`, and its table
-        self._over_devices = None
-        if jax.device_count() > 1 or not sharding.on_cpu():  # a lone CPU needs nothing of XLA
-            table = jax.ShapeDtypeStruct((program.shared.words + GROUP,), UINT)
-            rows = jax.ShapeDtypeStruct((sharding.count_items(items), program.item.words), UINT)
-            try:  # an empty batch shows now, and not in mid-run, whether the driver takes it
-                self._over_devices = sharding.OverDevices(self._on_one_device, table, rows)
-                self._over_devices(np.zeros(table.shape, UINT), np.zeros((0, rows.shape[1]), UINT))
-            except RuntimeError as error:
-                raise Unsupported(f"could not be launched ({error})") from error
+        self._table = sharding.Latest(lambda shared: program.shared.pack(shared, padding=GROUP))
+        table = jax.ShapeDtypeStruct((program.shared.words + GROUP,), UINT)
+        rows = jax.ShapeDtypeStruct((sharding.count_items(items), program.item.words), UINT)
+        try:  # an empty batch shows now, and not in mid-run, whether the driver takes it
+            self._kernel = _compile(program)
+            self._run: Callable[[np.ndarray, np.ndarray], np.ndarray] = self._on_the_only_device
+            if jax.device_count() > 1:
+                self._run = sharding.OverDevices(self._on_one_device, table, rows)
+            self._run(np.zeros(table.shape, UINT), np.zeros((0, rows.shape[1]), UINT))
+        except RuntimeError as error:
+            raise Unsupported(f"could not be launched ({error})") from error
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
-        program, count = self._program, sharding.count_items(items)
-        if self._packed is None or self._packed[0] is not shared:
-            self._packed = shared, program.shared.pack(shared, padding=GROUP)
-        table, rows = self._packed[1], program.item.pack(items, (count,))
-        if self._over_devices is not None:
-            return program.result.unpack(self._over_devices(table, rows))
-        assert isinstance(self._kernel, cpu.CpuKernel)
-        results = np.empty((count, program.result.words), UINT)
-        self._kernel.run(table, rows, results, np.array([0, count], INT))
-        return program.result.unpack(results)
+        rows = self._program.item.pack(items, (sharding.count_items(items),))
+        return self._program.result.unpack(self._run(self._table(shared), rows))
+
+    def _on_the_only_device(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        results = np.empty((len(rows), self._program.result.words), UINT)
+        self._kernel.run(table, rows, results, np.array([0, len(rows)], INT))
+        return results
 
     def _on_one_device(self, table: jax.Array, rows: jax.Array, count: jax.Array) -> jax.Array:
         queue = jnp.stack([jnp.zeros_like(count), count])
@@ -66,7 +57,17 @@ def lanes() -> int:
     """How many items the kernel plays at once on all devices."""
     if sharding.on_cpu():
         return cpu.vector_lanes(cpu.host()) * sharding.cores() * jax.process_count()
-    return 256 * sum(getattr(device, "core_count", 128) for device in jax.devices())
+    multiprocessors = sum(getattr(device, "core_count", 128) for device in jax.devices())
+    return cuda.THREADS_PER_MULTIPROCESSOR * multiprocessors
+
+
+def _compile(program: Program) -> cpu.CpuKernel | cuda.CudaKernel:
+    if sharding.on_cpu():
+        chip = cpu.host()
+        width = cpu.vector_lanes(chip)
+        return cpu.CpuKernel(cpu.module_text(program, chip, width), chip, width)
+    _require_cuda()
+    return cuda.CudaKernel(cuda.module_text(program))
 
 
 def _require_cuda() -> None:

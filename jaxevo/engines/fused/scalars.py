@@ -51,6 +51,8 @@ def apply(name: str, code: Code, *values: Value) -> Value:
     if all(value.known is not None for value in values):
         with np.errstate(all="ignore"):
             return constant(fold(*(value.known for value in values)), result)
+    if dtype == FLOAT and name in code.substitutes:
+        return code.substitutes[name](code, *values)
     varying = any(value.varying for value in values)
     type_ = code.type(dtype, varying)
     if not instruction.startswith("llvm."):
