@@ -1,6 +1,8 @@
 """What all commands share: `key=value` arguments, help, and errors in one line."""
 
+import atexit
 import contextlib
+import gc
 import inspect
 import logging
 import os
@@ -13,6 +15,8 @@ from typing import Any
 from jaxevo.cache import cache_folder
 from jaxevo.errors import InputError, SimulatorError, require
 from jaxevo.keys import Schema, parse_words, typed
+
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 def wants_help(words: Sequence[str]) -> bool:
@@ -38,6 +42,10 @@ def parse(schema: type[Schema], words: Sequence[str], usage: str) -> Schema:
 @contextlib.contextmanager
 def command() -> Iterator[None]:
     """Wraps a command's `main`: bad input exits with status 2, and failures outside us with 1."""
+    # JAX and its kin make a million lasting objects. Searching them for garbage again and again,
+    # and once more at exit, would take over a second.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     log = logging.getLogger("jaxevo")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

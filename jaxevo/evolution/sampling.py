@@ -86,7 +86,8 @@ class Sampling(Algorithm[State]):
         untied = jnp.mean(fitness[order][1:] != fitness[order][:-1])
         before, informative = state.distribution, state.drawn & (untied > 0)
         with jax.default_matmul_precision("highest"):  # a GPU's TF32 would ruin a covariance
-            learnt = self.update(before, update_key, genomes, jnp.argsort(order))
+            ranks = jnp.empty_like(order).at[order].set(jnp.arange(len(order)))
+            learnt = self.update(before, update_key, genomes, ranks)
             std = before.std * (learnt.std / before.std) ** untied
             distribution = jax.tree.map(
                 lambda new, old: jnp.where(informative, new, old),

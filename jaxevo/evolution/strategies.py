@@ -1,6 +1,8 @@
 """Evolution strategies from evosax, which minimise: they are told ranks, of which 0 is the best.
 
-evosax takes a second to import, so that waits until a strategy is built.
+Our shaping functions are evosax's, less its sorting of what is ranked already, which on a quick
+task costs as much as the episodes. evosax takes a second to import, so that waits until a
+strategy is built.
 """
 
 import dataclasses
@@ -26,6 +28,14 @@ def strategy(name: str, size: int, genes: int, **options: object) -> Strategy:
     import evosax.algorithms
 
     return getattr(evosax.algorithms, name)(size, jnp.zeros(genes), **options)
+
+
+def _weighted(_genomes: jax.Array, ranks: jax.Array, _state: Any, params: Params) -> jax.Array:
+    return params.weights[ranks.astype(int)]
+
+
+def _centred(_genomes: jax.Array, ranks: jax.Array, _state: Any, _params: Params) -> jax.Array:
+    return ranks / (len(ranks) - 1) - 0.5
 
 
 def settle(state: Any) -> Any:
@@ -73,7 +83,7 @@ class CMAES(Evosax):
             genes <= MAX_CMA_GENES,
             f"cma_es takes up to {MAX_CMA_GENES} genes, not {genes}. Use sep_cma_es.",
         )
-        return self._with_sigma(strategy("CMA_ES", size, genes))
+        return self._with_sigma(strategy("CMA_ES", size, genes, fitness_shaping_fn=_weighted))
 
     def update(
         self, distribution: Distribution, key: jax.Array, genomes: jax.Array, ranks: jax.Array
@@ -92,7 +102,8 @@ class SepCMAES(CMAES):
     """Ros and Hansen's CMA-ES with a diagonal covariance. It takes the keys of `Sampling`."""
 
     def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
-        search, params = self._with_sigma(strategy("Sep_CMA_ES", size, genes))
+        search = strategy("Sep_CMA_ES", size, genes, fitness_shaping_fn=_weighted)
+        search, params = self._with_sigma(search)
         # A diagonal can be learnt faster than a full matrix, whose rates evosax keeps.
         speedup = (genes + 2) / 3
         c_1 = params.c_1 * speedup
@@ -104,7 +115,7 @@ class SNES(Evosax):
     """Wierstra et al.'s separable natural evolution strategy. It takes the keys of `Sampling`."""
 
     def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
-        return self._with_sigma(strategy("SNES", size, genes))
+        return self._with_sigma(strategy("SNES", size, genes, fitness_shaping_fn=_weighted))
 
 
 @dataclass(frozen=True)
@@ -133,7 +144,8 @@ class Gradient(Evosax):
             f"{type(self).__name__} draws pairs, so the population must be even, not {size}.",
         )
         optimizer = getattr(optax, self.optimizer)(self.learning_rate)
-        return strategy(name, size, genes, optimizer=optimizer, **options)
+        options |= {"optimizer": optimizer, "fitness_shaping_fn": _centred}
+        return strategy(name, size, genes, **options)
 
 
 @dataclass(frozen=True)
