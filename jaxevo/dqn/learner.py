@@ -4,7 +4,6 @@ import functools
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import psutil
 from jax.flatten_util import ravel_pytree
@@ -41,7 +40,8 @@ class QLearner:
     def __init__(self, keys: DDQN, task: Task, config: Config) -> None:
         self._agent = _make_agent(keys, task, config)
         self._policy, self._config = task.policy, config
-        brain = jax.eval_shape(self._new_brain, self._random_genome(0))
+        self._new_brain = jax.jit(lambda genome: self._agent.init(task.policy.weights(genome)))
+        brain = self._new_brain.eval_shape(np.zeros(task.policy.genes, np.float32))
         _require_memory(brain, config.runs)
         self._games: Games
         if task.simulator == "twin":
@@ -85,9 +85,6 @@ class QLearner:
 
     def _random_genome(self, run: int) -> jax.Array:
         return self._policy.init(jax.random.fold_in(jax.random.key(self._config.seed), run))
-
-    def _new_brain(self, genome: jax.Array | np.ndarray) -> Brain:
-        return self._agent.init(self._policy.weights(jnp.asarray(genome)))
 
     def _round(self, run: int, generation: int) -> tuple[PyTree, np.ndarray, np.int32]:
         """What `QAgent.play` takes besides the brain."""

@@ -16,7 +16,7 @@ from jaxevo.engines.fused import arrays, rules, scalars
 from jaxevo.engines.fused.code import BOOL, INT, Code, Unsupported, Value, Variable, constant
 from jaxevo.engines.fused.layout import Layout
 from jaxevo.engines.fused.lowering import lower
-from jaxevo.engines.fused.memory import REGISTER_WORDS, Columns, Table, address
+from jaxevo.engines.fused.memory import REGISTER_WORDS, Columns, Table, address, require_room
 
 POINTERS = ("shared", "items", "results", "queue")
 _CACHE_LINE_WORDS = 16
@@ -32,6 +32,10 @@ class Program:
 
     def __init__(self, loop: Loop, shared: PyTree, items: PyTree) -> None:
         shared, item = sharding.shapes(shared), sharding.shapes(items, drop=1)
+        self.shared, self.item = Layout(shared, align=_CACHE_LINE_WORDS), Layout(item)
+        require_room(self.item.words)  # before the time that tracing takes
+        if self.shared.words >= 2**31:
+            raise Unsupported("shares 2^31 numbers or more")
         self.start, state = _trace(loop.start, shared, item)
         self.step, stepped = _trace(loop.step, shared, item, state)
         if stepped != state:
@@ -40,10 +44,7 @@ class Program:
             )
         self.done, _ = _trace(loop.done, state)
         self.finish, result = _trace(loop.finish, state)
-        self.shared = Layout(shared, align=_CACHE_LINE_WORDS)
-        self.item, self.result = Layout(item), Layout(result)
-        if self.shared.words >= 2**31:
-            raise Unsupported("shares 2^31 numbers or more")
+        self.result = Layout(result)
 
 
 def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Value]) -> None:

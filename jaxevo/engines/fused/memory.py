@@ -120,12 +120,17 @@ class Constants:
         return self._table.load(code, base, offset, dtype)
 
 
+def require_room(words: int) -> None:
+    """Refuses what would not fit a lane's stack."""
+    if words > MAX_COLUMN_WORDS:
+        raise Unsupported(f"holds {words:,} numbers for each item, over {MAX_COLUMN_WORDS:,}")
+
+
 class Columns:
     """Stack memory in which each lane has its own words, interleaved so that a row is a vector."""
 
     def __init__(self, code: Code, words: int, dtype: np.dtype = UINT) -> None:
-        if words > MAX_COLUMN_WORDS:
-            raise Unsupported(f"holds {words:,} numbers for each item, over {MAX_COLUMN_WORDS:,}")
+        require_room(words)
         self.varying = code.lanes > 1
         # LLVM would hoist the loads of many weights out of loops, only to spill them, and slowly.
         self._load = "load volatile" if words > REGISTER_WORDS else "load"
