@@ -1,5 +1,6 @@
 """Spreads an engine's items over all devices of all processes, and over the cores of a CPU."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable
@@ -13,6 +14,12 @@ from jaxevo.engines.base import PyTree
 
 Batch = Callable[[PyTree, PyTree, jax.Array], PyTree]
 """One device's work: from `shared`, stacked items and how many of them are real, to results."""
+
+# No operation is cut into parts, and each reuses the memory of the last, so none runs beside it.
+_IN_SERIES: dict[str, str | bool] = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+}
 
 
 def on_cpu() -> bool:
@@ -37,6 +44,13 @@ def cores() -> int:
 def workers() -> ThreadPoolExecutor:
     """The threads that run compiled code, which releases the GIL."""
     return ThreadPoolExecutor(cores(), thread_name_prefix="jaxevo")
+
+
+def compile_for_one_core(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
+    """For work that is over before another core wakes up, or that every core has its own of."""
+    with contextlib.suppress(jax.errors.JaxRuntimeError):  # a later XLA may not know the options
+        return lowered.compile(_IN_SERIES)
+    return lowered.compile()
 
 
 def count_items(items: PyTree) -> int:
@@ -136,7 +150,8 @@ class OverCores:
         self._lanes = lanes
         self._size = max(lanes, -(-count_items(items) // cores()))
         hand = shapes(items, (self._size,), drop=1)
-        self._compiled = jax.jit(batch).lower(shapes(shared), hand, np.int32(0)).compile()
+        lowered = jax.jit(batch).lower(shapes(shared), hand, np.int32(0))
+        self._compiled = compile_for_one_core(lowered)
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         count = count_items(items)

@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxevo.config import Config
 from jaxevo.engines.base import PyTree
-from jaxevo.engines.sharding import host_device
+from jaxevo.engines.sharding import compile_for_one_core, host_device
 from jaxevo.errors import require
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.runs.evaluator import Evaluator
@@ -22,7 +22,8 @@ MAX_GENES_IN_ALL = 2**28
 _GENES_PER_BLOCK = 2**24
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
 _EPISODES_PER_BLOCK, _BLOCK_S = 2048, 1.0
-_GENES_ON_HOST = 2**16  # on a GPU, so small a search would be all launches and transfers
+# So small a search would be all launches and transfers on a GPU, and all waking on many cores.
+_GENES_ON_HOST = 2**16
 
 State = tuple[PyTree, Population]
 """The algorithm's state and its survivors, each with a leading axis of runs."""
@@ -40,8 +41,8 @@ class Search:
             math.prod(self.shape) <= MAX_GENES_IN_ALL,
             f"runs x population x genes must be at most {MAX_GENES_IN_ALL:,}, got {self.shape}.",
         )
-        is_small = math.prod(self.shape) <= _GENES_ON_HOST
-        self._device = host_device() if is_small else jax.local_devices()[0]
+        self._is_small = math.prod(self.shape) <= _GENES_ON_HOST
+        self._device = host_device() if self._is_small else jax.local_devices()[0]
         terms = (len(task.weights),) if algorithm.multi_objective else ()
         self.fitness_shape = (config.runs, config.population, *terms)
         self.evaluate = self.prepare(jax.eval_shape(self._init, None))
@@ -70,7 +71,8 @@ class Search:
     def compiled(self, function: Callable, *examples: PyTree) -> Callable[..., Any]:
         """The function, compiled now, so that no generation's time includes it."""
         here = jax.sharding.make_single_device_sharding(self._device)
-        return jax.jit(function, in_shardings=here, out_shardings=here).lower(*examples).compile()
+        lowered = jax.jit(function, in_shardings=here, out_shardings=here).lower(*examples)
+        return compile_for_one_core(lowered) if self._is_small else lowered.compile()
 
     def _keys(self, purpose: int, generation: jax.Array | int) -> jax.Array:
         """One key a run. Row i of an array drawn from it is individual i's, whatever the size."""

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import jax.numpy as jnp
@@ -43,6 +44,22 @@ def test_every_item_gets_its_own_result_in_a_batch_of_any_size(name):
     engine = compile_engine(name, COLLATZ, np.int32(3), NUMBERS)
     for count in 1, 17, 1000:
         assert engine(np.int32(3), NUMBERS[:count]).tolist() == STEPS[:count]
+
+
+def test_the_fused_engine_runs_under_shard_map_as_it_would_on_many_devices(monkeypatch):
+    monkeypatch.setattr(jax, "device_count", lambda: 2)
+    engine = compile_engine("fused", COLLATZ, np.int32(3), NUMBERS)
+    for count in 1, 17, 1000:
+        assert engine(np.int32(3), NUMBERS[:count]).tolist() == STEPS[:count]
+
+
+def test_threads_can_each_run_an_engine_of_their_own():
+    def work(count):
+        engine = compile_engine("fused", COLLATZ, np.int32(3), NUMBERS)
+        return all(engine(np.int32(3), NUMBERS[:count]).tolist() == STEPS[:count] for _ in range(9))
+
+    with ThreadPoolExecutor(4) as threads:
+        assert all(threads.map(work, [1000, 17, 500, 999]))
 
 
 @pytest.mark.parametrize("lanes", [1, 8, 16], ids=["as on CUDA", "AVX2", "AVX-512"])
