@@ -40,6 +40,15 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def sum_over_processes(mine: int) -> int:
+    """Hosts may differ, and yet must agree on the size of a batch."""
+    if jax.process_count() == 1:
+        return mine
+    from jax.experimental.multihost_utils import process_allgather
+
+    return int(process_allgather(np.int32(mine)).sum())
+
+
 @functools.cache
 def workers() -> ThreadPoolExecutor:
     """The threads that run compiled code, which releases the GIL."""

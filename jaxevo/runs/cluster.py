@@ -1,5 +1,6 @@
 """Runs that span processes. Each holds the whole search; only evaluation is shared out."""
 
+import atexit
 import contextlib
 import json
 import os
@@ -67,10 +68,19 @@ def joined(coordinator: str | None, processes: int | None, process: int | None) 
         raise InputError(f"{advice} {error}") from None
     try:
         yield
-    except jax.errors.JaxRuntimeError as error:
-        cause = str(error).splitlines()[0]
-        print(
-            f"error: Lost another process of this run; resume it to go on. {cause}", file=sys.stderr
-        )
-        sys.stderr.flush()
-        os._exit(1)  # an orderly exit would wait for the lost process
+    except InputError:
+        raise
+    except Exception as error:
+        # XLA's errors begin with a status, and come as ValueError from a repeated call.
+        if re.match(r"[A-Z_]+: ", cause := str(error).partition("\n")[0]):
+            message = f"error: Lost another process of this run; resume it to go on. {cause}"
+            print(message, file=sys.stderr)
+            _leave()
+        atexit.register(_leave)  # once the error has been shown
+        raise
+
+
+def _leave() -> None:
+    """An orderly exit would wait for the other processes, which are lost or wait for this one."""
+    sys.stderr.flush()
+    os._exit(1)

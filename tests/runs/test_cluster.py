@@ -1,3 +1,4 @@
+import signal
 import socket
 
 import pytest
@@ -22,10 +23,11 @@ def expected(experiment):
     return (run.folder / "metrics.csv").read_text()
 
 
-def two_processes(*words):
+def two_processes(*words, **keys):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         coordinator = f"coordinator=127.0.0.1:{probe.getsockname()[1]}"
-    return [commands.start(*words, coordinator, "processes=2", f"process={i}") for i in range(2)]
+    words = *words, coordinator, "processes=2"
+    return [commands.start(*words, f"process={i}", **keys) for i in range(2)]
 
 
 def test_three_devices_then_two_processes_then_one_device_give_the_same_metrics(
@@ -39,6 +41,17 @@ def test_three_devices_then_two_processes_then_one_device_give_the_same_metrics(
     assert jaxevo.load(tmp_path).summary["devices"] == 2
     jaxevo.resume(tmp_path, generations=30, trust=True, quiet=True)
     assert (tmp_path / "metrics.csv").read_text() == expected
+
+
+@pytest.mark.parametrize("algorithm", ["ep", "ga"])
+def test_unequal_hosts_stay_in_step(experiment, tmp_path, algorithm):
+    words = f"experiment={experiment}", f"algorithm={algorithm}", "population=12"
+    for process in two_processes(*words, f"out={tmp_path / 'two'}", module="tests.runs.unequal"):
+        commands.finish(process)
+    one = jaxevo.evolve(
+        experiment, algorithm=algorithm, population=12, out=tmp_path / "one", quiet=True
+    )
+    assert (tmp_path / "two/metrics.csv").read_text() == (one.folder / "metrics.csv").read_text()
 
 
 def test_two_processes_share_the_real_simulators(experiment, tmp_path):
@@ -56,9 +69,22 @@ def test_when_one_process_is_killed_the_other_says_so(experiment, expected, tmp_
     commands.wait_for((tmp_path / "metrics.csv").exists, *processes)
     processes[victim].kill()
     commands.finish(processes[victim], -9)
-    assert "Lost another process" in commands.finish(processes[1 - victim], 1)
+    last_words = processes[1 - victim].communicate(timeout=60)[0]
+    if victim == 0 and processes[1].returncode == -signal.SIGABRT:  # JAX's watchdog was first
+        assert "another task died" in last_words
+    else:
+        assert (processes[1 - victim].returncode, "Lost another process" in last_words) == (1, True)
     jaxevo.resume(tmp_path, generations=30, trust=True, quiet=True)
     assert (tmp_path / "metrics.csv").read_text() == expected
+
+
+def test_when_one_process_fails_neither_waits_for_the_other(experiment, tmp_path):
+    leader, other = two_processes(f"experiment={experiment}", f"out={tmp_path}", "generations=1e6")
+    commands.wait_for((tmp_path / "metrics.csv").exists, leader, other)
+    tmp_path.rename(tmp_path.with_name(f"{tmp_path.name}-moved"))
+    assert "No such file" in commands.finish(leader, 1)
+    other.communicate(timeout=60)
+    assert other.returncode != 0
 
 
 @pytest.mark.parametrize("words", [[], ["processes=2", "process=5"]])

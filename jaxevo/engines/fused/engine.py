@@ -54,11 +54,11 @@ class FusedEngine:
 
 
 def lanes() -> int:
-    """How many items the kernel plays at once on all devices."""
+    """How many items the kernel plays at once on all devices. All processes ask together."""
     if sharding.on_cpu():
-        return cpu.vector_lanes(cpu.host()) * sharding.cores() * jax.process_count()
-    multiprocessors = sum(getattr(device, "core_count", 128) for device in jax.devices())
-    return cuda.THREADS_PER_MULTIPROCESSOR * multiprocessors
+        return sharding.sum_over_processes(cpu.vector_lanes(cpu.host()) * sharding.cores())
+    multiprocessors = sum(getattr(device, "core_count", 128) for device in jax.local_devices())
+    return sharding.sum_over_processes(cuda.THREADS_PER_MULTIPROCESSOR * multiprocessors)
 
 
 def _compile(program: Program) -> cpu.CpuKernel | cuda.CudaKernel:
