@@ -1,11 +1,14 @@
 """What a user of evosax would write: one jitted `scan` over generations of `vmap`ped episodes.
 
 It is tuned beyond the usual: every device (a core, under JAX_NUM_CPU_DEVICES) gets a share, lanes
-are stepped in groups that fit the cache, and a group stops once all its episodes have ended.
+are stepped in groups that fit the cache, a group stops once all its episodes have ended, and XLA
+gets jaxevo's own options if they help.
 """
 
 import dataclasses
+import itertools
 import json
+import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -20,6 +23,7 @@ from jax.sharding import PartitionSpec
 from jaxevo import cli
 from jaxevo.config import Config, read_experiment
 from jaxevo.engines.base import PyTree
+from jaxevo.engines.sharding import compile_for_one_core, on_cpu
 from jaxevo.evolution.strategies import OpenES
 from jaxevo.rollout import Trial, rollout
 from jaxevo.runs.launch import resolve
@@ -36,11 +40,13 @@ class Options:
     Attributes:
         experiment: Gives the environment, the controller, the population and the generations.
         group: How many episodes one `vmap` steps together.
+        in_series: XLA keeps each device's work on one core.
         tune: Prints the fastest keys instead.
     """
 
     experiment: str
     group: int = 2**22
+    in_series: bool = False
     tune: bool = False
 
 
@@ -96,24 +102,29 @@ def _trainer(task: Task, config: Config, group: int) -> tuple[Callable, PyTree]:
     return block, jax.device_put(jax.tree.map(np.asarray, state), everywhere)
 
 
-def _fastest_group(task: Task, config: Config) -> int:
+def _compiled(lowered: jax.stages.Lowered, in_series: bool) -> Callable:
+    return compile_for_one_core(lowered) if in_series else lowered.compile()
+
+
+def _fastest_keys(task: Task, config: Config) -> dict[str, int | bool]:
     world = task.env.world(np.arange(_BLOCK))
     genomes = jax.vmap(task.policy.init)(jax.random.split(jax.random.key(0), config.population))
     each = config.population // jax.device_count()
 
-    def seconds(group: int) -> float:
-        evaluate = jax.jit(_evaluator(task, group)).lower(world, 0, genomes).compile()
+    def seconds(keys: tuple[int, bool]) -> float:
+        evaluate = _compiled(jax.jit(_evaluator(task, keys[0])).lower(world, 0, genomes), keys[1])
         times_s = []
         while sum(times_s) < 1:
             began = time.perf_counter()
             jax.block_until_ready(evaluate(world, 0, genomes))
             times_s.append(time.perf_counter() - began)
-        return min(times_s)
+        return statistics.median(times_s)
 
-    group = min(sorted({min(size, each) for size in _GROUPS}), key=seconds)
+    layouts = itertools.product(sorted({min(size, each) for size in _GROUPS}), (False, True))
+    group, in_series = min(layouts, key=seconds) if on_cpu() else (each, False)
     block, state = _trainer(task, config, group)
-    block.lower(state, world).compile()  # into the cache
-    return group
+    _compiled(block.lower(state, world), in_series)  # into the cache
+    return {"group": group, "in_series": in_series}
 
 
 @cli.command()
@@ -124,9 +135,10 @@ def main(words: Sequence[str]) -> None:
     config, parts = resolve(read_experiment(options.experiment), {}, trust=True)
     task = Task.at(0, config, parts["env"], parts["controller"])
     if options.tune:
-        print(json.dumps({"group": _fastest_group(task, config)}))
+        print(json.dumps(_fastest_keys(task, config)))
         return
     block, state = _trainer(task, config, options.group)
+    block = _compiled(block.lower(state, task.env.world(np.arange(_BLOCK))), options.in_series)
     ticks = []
     for start in range(0, config.generations, _BLOCK):
         state, counts = block(state, task.env.world(start + np.arange(_BLOCK)))

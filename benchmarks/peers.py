@@ -1,6 +1,8 @@
 """Whole trainings, start-up included: jaxevo against evosax with `vmap` and `scan`."""
 
 import dataclasses
+import json
+import statistics
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -40,45 +42,51 @@ class Options:
         task: circuit, carracing, cartpole or pendulum; by default all.
         populations: As in [64,4096].
         scale: A factor on the length of the trainings (1).
+        repeats: The sides take so many turns, and their median times count (3).
         out: The folder for the JSON and the plot (results).
     """
 
     task: str | None = None
     populations: tuple[int, ...] = (64, 4096)
     scale: float = 1.0
+    repeats: int = 3
     out: str = common.OUT
 
 
-def _row(task: str, population: int, scale: float, scratch: Path) -> Row:
+def _row(task: str, population: int, options: Options, scratch: Path) -> Row:
     from jaxevo.engines.sharding import cores
 
     keys, episodes = TASKS[task]
-    generations = max(round(scale * episodes / population), 8)
+    generations = max(round(options.scale * episodes / population), 8)
     keys = keys | {"algorithm": "open_es", "population": population, "generations": generations}
     (file := scratch / "task.yaml").write_text(to_yaml(keys), encoding="utf-8")
 
     train = "-m", "jaxevo.train", f"experiment={file}"
     common.run_python(*train, "generations=1", f"out={scratch / 'first'}")
-    ours = common.run_python(*train, f"out={scratch / 'run'}")
-    summary = common.read_summary(scratch / "run")
-
     devices = {"JAX_NUM_CPU_DEVICES": str(cores())}
     peer = "-m", "benchmarks.peer", f"experiment={file}"
     layout = common.run_python(*peer, "tune=true", **devices).reply()
-    theirs = common.run_python(
-        *peer, *(f"{key}={value}" for key, value in layout.items()), **devices
-    )
+    words = [f"{key}={json.dumps(value)}" for key, value in layout.items()]
+
+    times_s = []
+    for turn in range(options.repeats):
+        ours = common.run_python(*train, f"out={scratch / str(turn)}")
+        theirs = common.run_python(*peer, *words, **devices)
+        times_s.append((ours.seconds, theirs.seconds))
+    ours_s, theirs_s = map(statistics.median, zip(*times_s, strict=True))
+    summary = common.read_summary(scratch / "0")
     return {
         "task": task,
         "population": population,
         "generations": generations,
-        "jaxevo_s": ours.seconds,
-        "evosax_s": theirs.seconds,
-        "ratio": theirs.seconds / ours.seconds,
+        "jaxevo_s": ours_s,
+        "evosax_s": theirs_s,
+        "ratio": theirs_s / ours_s,
         "ticks_ratio": summary["ticks"] / theirs.reply()["ticks"],
         "jaxevo_best": summary["runs"][0]["fitness"],
         "evosax_best": theirs.reply()["best"],
-        "layout": " ".join(map(str, layout.values())),
+        "layout": " ".join(words),
+        "turns_s": [list(turn) for turn in times_s],
     }
 
 
@@ -95,12 +103,13 @@ def main(words: Sequence[str]) -> None:
     require_among("task", options.task, tuple(TASKS))
     for population in options.populations:
         require_within("populations", population, 4, MAX_POPULATION)
+    require_within("repeats", options.repeats, 1, 100)
     common.check_out(options.out)
     rows = []
     for task in [options.task] if options.task else TASKS:
         for population in options.populations:
             with tempfile.TemporaryDirectory() as scratch:
-                rows.append(_row(task, population, options.scale, Path(scratch)))
+                rows.append(_row(task, population, options, Path(scratch)))
     common.finish(options.out, "peers", rows, _draw)
 
 
