@@ -45,9 +45,12 @@ def _commands(scratch: Path) -> Iterator[Row]:
         row: Row = {"what": what}
         cache = next(folders)
         for column in ("first_s", "again_s"):
-            done = common.run_python(*words, *[f"out={next(folders)}"] * writes, JAXEVO_CACHE=cache)
+            out = Path(next(folders))
+            done = common.run_python(*words, *[f"out={out}"] * writes, JAXEVO_CACHE=cache)
             progress_s = (at_s for at_s, line in done.lines if line.startswith("generation"))
             row[column] = next(progress_s, done.seconds)
+        if (out / "summary.json").exists():
+            row["of_which_training_s"] = common.read_summary(out)["train_s"]
         return row | {"peak_mb": round(done.peak_mb)}
 
     yield twice("import jaxevo", "-c", "import jaxevo")
@@ -84,14 +87,13 @@ def _calls(scratch: Path) -> Iterator[Row]:
 def _scaling(scratch: Path) -> Iterator[Row]:
     base = {"generations": 20, "population": 128, "env.ticks": 2000}
     train = "-m", "jaxevo.train", "experiment=snn_best_track2", "validation=null"
-    for number, key in enumerate((None, None, *base)):  # the first fills the cache
+    for number, key in enumerate((None, *base)):
         words = [f"{name}={size * 10 if name == key else size}" for name, size in base.items()]
         warm = "start_from=pretrained:snn_best_track2", "algorithm.sigma=0.002"  # so cars last
-        done = common.run_python(*train, *warm, *words, f"out={scratch / str(number)}")
-        summary = common.read_summary(scratch / str(number))
-        if number:
-            row = {"what": " ".join(words), "again_s": done.seconds, "peak_mb": round(done.peak_mb)}
-            yield row | {name: summary[name] for name in ("train_s", "ticks")}
+        for out in scratch / f"compiling{number}", scratch / str(number):
+            done = common.run_python(*train, *warm, *words, f"out={out}")
+        row = {"what": " ".join(words), "again_s": done.seconds, "peak_mb": round(done.peak_mb)}
+        yield row | {name: common.read_summary(out)[name] for name in ("train_s", "ticks")}
 
 
 def _draw(figure: "Figure", table: "pd.DataFrame") -> None:

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo.deferred import import_deferring
 from jaxevo.engines.base import PyTree
 from jaxevo.envs.base import Episode, Measures
 from jaxevo.envs.gymnasium import Adapter, TwinEnv
@@ -79,8 +80,8 @@ class Gymnax(Adapter):
     @functools.cached_property
     def _made(self) -> tuple[Any, Any]:
         """gymnax's environment and its parameters."""
-        try:
-            import gymnax
+        try:  # it draws with these, which take longer to import than a short training lasts
+            gymnax = import_deferring("gymnax", "seaborn", "matplotlib.pyplot")
         except ImportError as error:
             raise InputError(f"{error}. Run: pip install 'jaxevo[gymnax]'") from error
         if self.id not in gymnax.registered_envs:

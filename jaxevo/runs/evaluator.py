@@ -94,11 +94,12 @@ class Twin:
         parts = []
         for start in range(0, slots.size, self._capacity):
             part = np.arange(start, min(start + self._capacity, slots.size))
-            players, slot = genomes[part // slots.shape[1]], slots.ravel()[part]
+            players, slot = genomes.take(part // slots.shape[1], axis=0), slots.ravel()[part]
             parts.append(self._run(self._world, Trial.of(players, seeds[slot], slot)))
         outcomes = jax.tree.map(lambda *x: np.concatenate(x).reshape(slots.shape), *parts)
-        finite = np.isfinite(genomes).all(axis=1, keepdims=True)
-        return outcomes._replace(sound=outcomes.sound & finite)
+        if (finite := np.isfinite(genomes)).all():
+            return outcomes
+        return outcomes._replace(sound=outcomes.sound & finite.all(axis=1, keepdims=True))
 
     def close(self) -> None:
         pass
