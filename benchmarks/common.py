@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -60,17 +61,20 @@ def best_rate(work: Callable[[], int], seconds: float) -> float:
     return max(rates)
 
 
-def trained(experiment: str, folder: Path, quiet: bool = False, **keys: Any) -> "Run":
+def trained(
+    experiment: str, folder: Path, callbacks: Sequence[Callable] = (), **keys: Any
+) -> "Run":
     """Trains into the folder, or finishes the same training there."""
     from jaxevo.runs import launch
     from jaxevo.runs.folder import read_config
 
     if not folder.exists():
-        return launch.evolve(experiment, out=folder, quiet=quiet, **keys)
+        quiet = threading.current_thread() is not threading.main_thread()  # bars would collide
+        return launch.evolve(experiment, out=folder, callbacks=callbacks, quiet=quiet, **keys)
     wanted = launch.resolve(read_experiment(experiment), keys, trust=True)[0]
     found = launch.resolve(read_config(folder), {}, trust=False)[0]
     require(found == wanted, f"{folder} holds a run of another config. Name another out=.")
-    return launch.resume(folder, quiet=True)
+    return launch.resume(folder, callbacks=callbacks, quiet=True)
 
 
 def read_summary(run: Path) -> Row:

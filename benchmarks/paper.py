@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -39,25 +40,34 @@ class Options:
     out: str = common.OUT
 
 
-def _runs(options: Options) -> dict[str, dict[str, "Run"]]:
-    """The run of each track and controller. One leaves most of a GPU idle, so all share it."""
+def _runs(options: Options) -> dict[tuple[str, str], "Run"]:
+    """The run of each track and controller. One leaves most of a GPU idle, so there all overlap."""
     from jaxevo.engines.sharding import on_cpu
     from jaxevo.runs.run import load
+
+    given_up = threading.Event()  # signals reach only the main thread
+
+    def stop_if_given_up(_update: object) -> None:
+        if given_up.is_set():
+            raise KeyboardInterrupt
 
     def run(name: str) -> "Run":
         if options.pretrained:
             return load(f"pretrained:{name}")
         folder = Path(options.out, f"paper_seed{options.seed}", name)
-        return common.trained(name, folder, seed=options.seed, quiet=not on_cpu())
+        return common.trained(name, folder, [stop_if_given_up], seed=options.seed)
 
     names = {
-        track: {controller: f"{prefix}_track{number}" for controller, prefix in _PREFIXES.items()}
+        (track, controller): f"{prefix}_track{number}"
         for number, track in papers.TRACKS.items()
+        for controller, prefix in _PREFIXES.items()
     }
-    todo = [name for of_track in names.values() for name in of_track.values()]
-    with ThreadPoolExecutor(len(todo)) as threads:
-        runs = dict(zip(todo, (map if on_cpu() else threads.map)(run, todo), strict=True))
-    return {track: {c: runs[name] for c, name in each.items()} for track, each in names.items()}
+    with ThreadPoolExecutor(len(names)) as threads:
+        try:
+            runs = (map if on_cpu() else threads.map)(run, names.values())
+            return dict(zip(names, runs, strict=True))
+        finally:
+            given_up.set()
 
 
 def _laps_row(track: str, driver: str, laps_s: Sequence[float | None]) -> Row:
@@ -145,7 +155,9 @@ def main(words: Sequence[str]) -> None:
     runs = _runs(options)
     print(f"The runs were ready after {time.perf_counter() - began:.1f} s.")
     if options.torcs:
-        rows = [row for each in runs.items() for row in _track_rows(*each)]
+        rows = []
+        for track in papers.TRACKS.values():
+            rows += _track_rows(track, {kind: runs[track, kind] for kind in _PREFIXES})
         _show_each_run(rows)
         common.finish(options.out, "paper", rows, _draw)
 

@@ -41,7 +41,7 @@ class Options:
         experiment: Gives the environment, the controller, the population and the generations.
         group: How many episodes one `vmap` steps together.
         in_series: XLA keeps each device's work on one core.
-        tune: Prints the fastest keys instead.
+        tune: Prints the fastest keys instead. A GPU always takes one group.
     """
 
     experiment: str

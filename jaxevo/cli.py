@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxevo.cache import cache_folder
-from jaxevo.errors import InputError, SimulatorError, require
+from jaxevo.errors import InputError, SimulatorError, exit_status, require
 from jaxevo.keys import Schema, parse_words, typed
 
 _OBJECTS_PER_COLLECTION = 100_000
@@ -53,9 +53,9 @@ def command() -> Iterator[None]:
         yield
     except (InputError, SimulatorError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-        raise SystemExit(2 if isinstance(error, InputError) else 1) from None
-    except KeyboardInterrupt:
-        raise SystemExit(130) from None
+        raise SystemExit(exit_status(error)) from None
+    except KeyboardInterrupt as error:
+        raise SystemExit(exit_status(error)) from None
     finally:
         log.handlers, log.propagate = [], True
 

@@ -21,7 +21,7 @@ class _StandIn(ModuleType):
 
 
 def import_deferring(package: str, *slow: str) -> ModuleType:
-    """The package, for which the `slow` modules load at first use. No other importer notices."""
+    """The package, for which the `slow` modules load at first use."""
     stand_ins = {name: _StandIn(name) for name in slow if name not in sys.modules}
     sys.modules.update(stand_ins)
     try:

@@ -12,6 +12,13 @@ class SimulatorError(RuntimeError):
     """A real simulator crashed, hung or sent nonsense. It is never the driver's fault."""
 
 
+def exit_status(error: BaseException) -> int:
+    """What a command exits with after this error."""
+    if isinstance(error, KeyboardInterrupt):
+        return 130
+    return 2 if isinstance(error, InputError) else 1
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one as a suggestion."""
     names = sorted(known)

@@ -41,7 +41,7 @@ def cores() -> int:
 
 
 def sum_over_processes(mine: int) -> int:
-    """Hosts may differ, and yet must agree on the size of a batch."""
+    """Hosts may differ, and yet must agree on the size and the number of their batches."""
     if jax.process_count() == 1:
         return mine
     from jax.experimental.multihost_utils import process_allgather

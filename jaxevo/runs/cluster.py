@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
-from jaxevo.errors import InputError, require
+from jaxevo.errors import InputError, exit_status, require
 
 Item = TypeVar("Item")
 
@@ -68,19 +68,19 @@ def joined(coordinator: str | None, processes: int | None, process: int | None) 
         raise InputError(f"{advice} {error}") from None
     try:
         yield
-    except InputError:
-        raise
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         # XLA's errors begin with a status, and come as ValueError from a repeated call.
-        if re.match(r"[A-Z_]+: ", cause := str(error).partition("\n")[0]):
+        cause = str(error).partition("\n")[0]
+        if re.match(r"(?!RESOURCE_EXHAUSTED)[A-Z_]+: ", cause):
             message = f"error: Lost another process of this run; resume it to go on. {cause}"
             print(message, file=sys.stderr)
-            _leave()
-        atexit.register(_leave)  # once the error has been shown
+            _leave(1)
+        atexit.register(_leave, exit_status(error))  # once the error has been shown
         raise
 
 
-def _leave() -> None:
+def _leave(status: int) -> None:
     """An orderly exit would wait for the other processes, which are lost or wait for this one."""
+    sys.stdout.flush()
     sys.stderr.flush()
-    os._exit(1)
+    os._exit(status)

@@ -86,8 +86,8 @@ class LookAhead(Search):
             state, settled, window = carry
             # The barrier keeps the rounding that `ask` has when it is compiled alone.
             genomes, bars = jax.lax.optimization_barrier(self.ask(state, start + i))
-            same = genomes.view(jnp.int32) == before.genomes[i].view(jnp.int32)
-            known = before.known[i] & same.all(axis=2) & (bars == before.bars[i])
+            asked = jnp.dstack([genomes, bars]), jnp.dstack([before.genomes[i], before.bars[i]])
+            known = before.known[i] & _same_bits(*asked).all(axis=2)
             fitness = jnp.where(known, before.fitness[i], -jnp.inf)
             state, recommended = self.tell(state, start + i, Population(genomes, fitness))
             sure, now = known.all() & (settled.generations == i), Settled(i + 1, state, recommended)
@@ -133,6 +133,11 @@ class LookAhead(Search):
         new = self.evaluate(window.genomes[chosen], seeds.ravel(), slots, window.bars[chosen])
         self._scores = (self._scores or _blank(new, window.known.shape)).with_rows(chosen, new)
         window.fitness[chosen], window.known[chosen] = new.fitness, True
+
+
+def _same_bits(x: jax.Array, y: jax.Array) -> jax.Array:
+    """All NaNs count as one, since a compiler may give each copy of one another sign."""
+    return (x.view(jnp.int32) == y.view(jnp.int32)) | (jnp.isnan(x) & jnp.isnan(y))
 
 
 def _bytes_per_seed(task: Task) -> int:

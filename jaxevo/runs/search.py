@@ -11,10 +11,9 @@ import numpy as np
 
 from jaxevo.config import Config
 from jaxevo.engines.base import PyTree
-from jaxevo.engines.sharding import compile_for_one_core, host_device
+from jaxevo.engines.sharding import compile_for_one_core, host_device, sum_over_processes
 from jaxevo.errors import require
 from jaxevo.evolution.base import Algorithm, Population
-from jaxevo.runs import cluster
 from jaxevo.runs.evaluator import Evaluator
 from jaxevo.runs.learner import Candidates, Report
 from jaxevo.runs.task import Scores, Task, mean_of_finite, training_seed
@@ -103,7 +102,7 @@ class Search:
         bars = jnp.full(self.shape[:2], jnp.inf, jnp.float32)
         if self.algorithm.retests:
             bars = jax.vmap(self.algorithm.bar)(state[0])
-        return genomes.astype(jnp.float32), bars
+        return genomes.astype(jnp.float32), bars.astype(jnp.float32)
 
     def tell(
         self, state: State, generation: jax.Array, evaluated: Population
@@ -141,7 +140,7 @@ class Search:
             evaluated = Population(genomes, fitness)  # type: ignore[arg-type]
             state, recommended = self._tell(state, np.int32(start + i), evaluated)
             played.append((genomes, scores, total(np.asarray(state[1].fitness))))
-            if start == 0 or any(cluster.exchange(time.monotonic() > deadline)):  # all stop as one
+            if start == 0 or sum_over_processes(time.monotonic() > deadline):  # all stop as one
                 break
         genomes, scores, surviving = jax.tree.map(lambda *x: np.stack(x), *played)
         scores = jax.tree.map(lambda x: x.reshape(len(x), runs, population, *x.shape[2:]), scores)

@@ -9,7 +9,10 @@ import pytest
 from jax import lax
 from jax.ad_checkpoint import checkpoint_name
 
+from jaxevo.engines import sharding
 from jaxevo.engines.base import Loop
+from jaxevo.engines.fused import cpu, quotients, scalars
+from jaxevo.engines.fused.code import Code, constant
 from jaxevo.engines.fused.engine import FusedEngine
 from jaxevo.engines.fused.lowering import RULES
 
@@ -264,11 +267,31 @@ def test_every_rule_is_tested():
     assert set(RULES) - tested <= only_in_some_versions
 
 
-def test_quotients_and_roots_are_rounded_as_ieee_754_says():
-    """So a GPU, where we write these ourselves, races exactly as a CPU does."""
+@pytest.fixture
+def a_gpus_quotients(monkeypatch):
+    """Makes a CPU divide as a GPU does, from its own instructions as the rough estimates."""
+
+    class Substituting(Code):
+        def __init__(self, lanes):
+            super().__init__(lanes)
+            self.substitutes = quotients.SUBSTITUTES
+
+    def rough(name, code, x):
+        with monkeypatch.context() as patch:
+            patch.setattr(code, "substitutes", {})
+            x = x if name == "rcp" else scalars.apply("sqrt", code, x)
+            return x if name == "sqrt" else scalars.apply("div", code, constant(1, x.dtype), x)
+
+    if sharding.on_cpu():
+        monkeypatch.setattr(cpu, "Code", Substituting)
+        monkeypatch.setattr(quotients, "_rough", rough)
+
+
+def test_a_gpu_rounds_quotients_and_roots_as_ieee_754_says(a_gpus_quotients):
     rng = np.random.default_rng(0)
     spread = rng.choice([-1, 1], (2, 10**6)) * 10 ** rng.uniform(-25, 38.5, (2, 10**6))
-    x, y = items = tuple(draw(rng, spread.astype(np.float32), FLOATS, share=0.01))
+    awkward = [*FLOATS, np.nextafter(np.float32(1), 0), 2.0**126, 3.4e38]
+    x, y = items = tuple(draw(rng, spread.astype(np.float32), awkward, share=0.01))
     loop = once(lambda _, item: (item[0] / item[1], 1 / item[1], jnp.sqrt(item[0])))
     with np.errstate(all="ignore"):
         expected = x / y, 1 / y, np.sqrt(x)

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 import jaxevo
-from jaxevo.runs import checkpoint
+from jaxevo.runs import checkpoint, folder
 from tests import commands
 from tests.toy import EXPERIMENT
 
@@ -85,6 +85,16 @@ def test_when_one_process_fails_neither_waits_for_the_other(experiment, tmp_path
     assert "No such file" in commands.finish(leader, 1)
     other.communicate(timeout=60)
     assert other.returncode != 0
+
+
+def test_bad_input_that_only_the_leader_sees_ends_it_at_once(experiment, expected):
+    with folder.locked(run := experiment.with_name("one")):
+        leader, other = two_processes(f"resume={run}", "trust=true", "generations=40")
+        try:
+            assert "Another process is training" in commands.finish(leader, 2)
+        finally:
+            other.kill()  # it would give up within a minute
+            other.communicate()
 
 
 @pytest.mark.parametrize("words", [[], ["processes=2", "process=5"]])

@@ -7,6 +7,7 @@ import pytest
 
 import jaxevo
 from jaxevo.evolution.ep import EP
+from jaxevo.runs import lookahead
 from jaxevo.runs.task import FIRST_TRAINING_SEED, FIRST_VALIDATION_SEED
 from tests.toy import Homing, Linear, evolve
 
@@ -27,6 +28,25 @@ def test_looking_ahead_gives_the_plain_loops_results(run, tmp_path):
     plain = evolve(tmp_path, env=NOISY, episodes=2, generations=70, algorithm=PlainEP())
     pd.testing.assert_frame_equal(run.metrics, plain.metrics, check_exact=True)
     np.testing.assert_array_equal(run.checkpoint.population, plain.checkpoint.population)
+
+
+@dataclass(frozen=True)
+class PickyEP(EP):
+    def bar(self, state):
+        return super().bar(state) + 0.01 * abs(super().bar(state))  # NaN at first
+
+
+@pytest.mark.parametrize("lanes", [32, 16_896], ids=["a CPU", "a GPU"])
+def test_looking_ahead_keeps_to_stages_validations_and_retests(lanes, tmp_path, monkeypatch):
+    keys = {"env": NOISY, "generations": 150, "algorithm": PickyEP(retests=2)}
+    keys |= {"validation": {"episodes": 2, "every": 37}}
+    keys |= {"stages": [{"generation": 60, "env": {"goal": 0.5}}]}
+    monkeypatch.setattr(lookahead, "lanes", lambda: lanes)
+    ahead = evolve(tmp_path / "ahead", **keys)
+    monkeypatch.setattr(lookahead, "lanes", lambda: 0)
+    plain = evolve(tmp_path / "plain", **keys)
+    pd.testing.assert_frame_equal(ahead.metrics, plain.metrics, check_exact=True)
+    np.testing.assert_equal(ahead.checkpoint.learner, plain.checkpoint.learner)
 
 
 def test_a_run_does_not_depend_on_the_runs_beside_it(run, tmp_path):

@@ -16,7 +16,7 @@ from jaxevo.engines.fused import llvm
 from jaxevo.engines.fused.code import Code
 from jaxevo.engines.fused.kernel import POINTERS, Program, write_kernel
 
-_WAKING_S = 5e-4
+_WAKING_S = 5e-4  # how long other cores take to start on a batch
 _LINKING = threading.Lock()  # a cache that threads fill at once would drop code that is in use
 _PARAMETERS = ", ".join(
     f"ptr %{name}" if name == "queue" else f"ptr noalias %{name}" for name in POINTERS

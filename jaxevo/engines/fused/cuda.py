@@ -30,7 +30,7 @@ def _in_any_thread(code: Code, condition: Value) -> Value:
 def module_text(program: Program) -> str:
     """The LLVM module whose function `kernel` is one thread's work."""
     code = Code(lanes=1)
-    code.substitutes = {"div": quotients.divide, "sqrt": quotients.square_root}
+    code.substitutes = quotients.SUBSTITUTES
     for name in POINTERS:
         code.do(f"%{name} = addrspacecast ptr addrspace(1) %global_{name} to ptr")
     write_kernel(code, program, functools.partial(_in_any_thread, code))
@@ -62,6 +62,7 @@ class CudaKernel:
         self._driver = driver
         self._ptx = llvm.build(text, CHIP) + b"\0"
         self._functions: dict[int, object] = {}
+        self._uploaded: np.ndarray | None = None  # the table that is on the GPU
         self._room: dict[int, jax.Array] = {}
         with _LOADING:  # the bindings find the driver at their first call
             _checked(driver.cuInit(0))
@@ -70,18 +71,21 @@ class CudaKernel:
         """Works through the queue on this process's first GPU, in the calling thread's stream.
 
         XLA has one stream for all threads. With one each, small searches overlap on the GPU.
+        Each thread needs a kernel of its own, and a table must not change once it was given.
         """
-        driver, (_, _, results, queue) = self._driver, buffers
+        driver, (table, _, results, queue) = self._driver, buffers
         _checked(driver.cuCtxSetCurrent(self._context))
         stream, pointers = driver.CUstream(driver.CU_STREAM_PER_THREAD), self._room_for(buffers)
         for pointer, buffer in zip(pointers, buffers, strict=True):
-            if buffer is not results:
+            if buffer.size and buffer is not results and buffer is not self._uploaded:
                 _checked(driver.cuMemcpyHtoDAsync(pointer, *_extent(buffer), stream))
+        self._uploaded = table
         self._enqueue(stream, pointers, int(queue[1]))
         _checked(driver.cuStreamSynchronize(stream))  # a waiting copy could hold up other threads
-        address, size = _extent(results)
-        _checked(driver.cuMemcpyDtoHAsync(address, pointers[2], size, stream))
-        _checked(driver.cuStreamSynchronize(stream))
+        if results.size:
+            address, size = _extent(results)
+            _checked(driver.cuMemcpyDtoHAsync(address, pointers[2], size, stream))
+            _checked(driver.cuStreamSynchronize(stream))
 
     def launch(
         self, context: ExecutionContext, outputs: tuple[Buffer, Buffer], *inputs: Buffer

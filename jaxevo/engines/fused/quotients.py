@@ -3,8 +3,10 @@
 Both refine the chip's rough reciprocal by Newton's method and correct the result by its exact
 residual (Markstein, 1990). The driver's own versions branch off for rare operands, and no
 instruction can be moved across a branch to fill a wait. Ours mend zeros and infinities afterwards,
-and may miss the last bit for operands below 1e-30.
+and may miss the last bit of numbers below 1e-30 or at the brink of overflow.
 """
+
+from collections.abc import Callable
 
 from jaxevo.engines.fused.code import FLOAT, Code, Value, constant
 from jaxevo.engines.fused.scalars import apply, multiply, negate, select, with_number
@@ -27,8 +29,7 @@ def _unless_lost(code: Code, refined: Value, rough: Value) -> Value:
     return select(code, with_number("gt", code, apply("abs", code, refined), 0), refined, rough)
 
 
-def divide(code: Code, x: Value, y: Value) -> Value:
-    """x / y."""
+def _divide(code: Code, x: Value, y: Value) -> Value:
     if x.known != 1:
         huge = with_number("gt", code, apply("abs", code, y), _HUGE)
         x, y = (select(code, huge, with_number("mul", code, z, 2.0**-8), z) for z in (x, y))
@@ -39,9 +40,11 @@ def divide(code: Code, x: Value, y: Value) -> Value:
     return _unless_lost(code, quotient, multiply(code, x, rough))
 
 
-def square_root(code: Code, x: Value) -> Value:
-    """The square root of x."""
+def _square_root(code: Code, x: Value) -> Value:
     inverse = _rough("rsqrt", code, x)
     root = apply("mul", code, x, inverse)
     root = _refine(code, root, root, x, with_number("mul", code, inverse, 0.5))
     return _unless_lost(code, root, _rough("sqrt", code, x))
+
+
+SUBSTITUTES: dict[str, Callable[..., Value]] = {"div": _divide, "sqrt": _square_root}
