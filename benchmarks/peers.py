@@ -1,11 +1,12 @@
 """Whole trainings, start-up included: jaxevo against evosax with `vmap` and `scan`."""
 
 import dataclasses
+import functools
 import json
 import statistics
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+_SMALL_POPULATION = 256
 _MLP = {"name": "sigmoid", "hidden": [8], "activation": "tanh", "output": "linear", "centred": True}
 TASKS: dict[str, tuple[Keys, int]] = {  # with how many episodes a training has
     "circuit": (
@@ -53,8 +55,16 @@ class Options:
     out: str = common.OUT
 
 
+def _tuned_peer(experiment: Path, cpu_devices: int) -> tuple[str, Callable[[], common.Finished]]:
+    """The peer's fastest keys on so many devices, and what trains with them."""
+    command = "-m", "benchmarks.peer", f"experiment={experiment}"
+    run = functools.partial(common.run_python, *command, JAX_NUM_CPU_DEVICES=str(cpu_devices))
+    words = [f"{key}={json.dumps(value)}" for key, value in run("tune=true").reply().items()]
+    return " ".join([f"devices={cpu_devices}", *words]), functools.partial(run, *words)
+
+
 def _row(task: str, population: int, options: Options, scratch: Path) -> Row:
-    from jaxevo.engines.sharding import cores
+    from jaxevo.engines.sharding import cores, on_cpu
 
     keys, episodes = TASKS[task]
     generations = max(round(options.scale * episodes / population), 8)
@@ -63,17 +73,18 @@ def _row(task: str, population: int, options: Options, scratch: Path) -> Row:
 
     train = "-m", "jaxevo.train", f"experiment={file}"
     common.run_python(*train, "generations=1", f"out={scratch / 'first'}")
-    devices = {"JAX_NUM_CPU_DEVICES": str(cores())}
-    peer = "-m", "benchmarks.peer", f"experiment={file}"
-    layout = common.run_python(*peer, "tune=true", **devices).reply()
-    words = [f"{key}={json.dumps(value)}" for key, value in layout.items()]
+    # Handing a small population from core to core may cost more than it gains.
+    counts = {1, cores()} if on_cpu() and population <= _SMALL_POPULATION else {cores()}
+    peers = dict(_tuned_peer(file, count) for count in counts)
 
-    times_s = []
+    ours_turns_s, turns = [], {layout: [] for layout in peers}
     for turn in range(options.repeats):
-        ours = common.run_python(*train, f"out={scratch / str(turn)}")
-        theirs = common.run_python(*peer, *words, **devices)
-        times_s.append((ours.seconds, theirs.seconds))
-    ours_s, theirs_s = map(statistics.median, zip(*times_s, strict=True))
+        ours_turns_s.append(common.run_python(*train, f"out={scratch / str(turn)}").seconds)
+        for layout, peer in peers.items():
+            turns[layout].append(peer())
+    medians_s = {x: statistics.median(done.seconds for done in turns[x]) for x in peers}
+    layout = min(peers, key=medians_s.__getitem__)
+    ours_s, theirs_s, theirs = statistics.median(ours_turns_s), medians_s[layout], turns[layout][0]
     summary = common.read_summary(scratch / "0")
     return {
         "task": task,
@@ -85,8 +96,9 @@ def _row(task: str, population: int, options: Options, scratch: Path) -> Row:
         "ticks_ratio": summary["ticks"] / theirs.reply()["ticks"],
         "jaxevo_best": summary["runs"][0]["fitness"],
         "evosax_best": theirs.reply()["best"],
-        "layout": " ".join(words),
-        "turns_s": [list(turn) for turn in times_s],
+        "layout": layout,
+        "jaxevo_turns_s": ours_turns_s,
+        "evosax_turns_s": [done.seconds for done in turns[layout]],
     }
 
 
