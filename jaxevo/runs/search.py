@@ -21,7 +21,7 @@ from jaxevo.runs.task import Scores, Task, mean_of_finite, training_seed
 MAX_GENES_IN_ALL = 2**28
 _GENES_PER_BLOCK = 2**24
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
-_EPISODES_PER_BLOCK, _BLOCK_S = 2048, 1.0
+_EPISODES_PER_BLOCK, _SEEDS_PER_BLOCK, _BLOCK_S = 2**16, 128, 1.0
 # So small a search would be all launches and transfers on a GPU, and all waking on many cores.
 _GENES_ON_HOST = 2**16
 
@@ -57,7 +57,8 @@ class Search:
         self._ask = self.compiled(self.ask, state, np.int32(0))
         self._tell = self.compiled(self.tell, state, np.int32(0), evaluated)
         runs, population, _ = self.shape
-        quick = _EPISODES_PER_BLOCK // (runs * population * self.task.episodes)
+        seeds = min(_EPISODES_PER_BLOCK // population, _SEEDS_PER_BLOCK)
+        quick = seeds // (runs * self.task.episodes)
         self._length = (
             max(1, min(quick, self.longest_block)) if self.task.simulator == "twin" else 1
         )
