@@ -42,7 +42,7 @@ def parse(schema: type[Schema], words: Sequence[str], usage: str) -> Schema:
 @contextlib.contextmanager
 def command() -> Iterator[None]:
     """Wraps a command's `main`: bad input exits with status 2, and failures outside us with 1."""
-    # JAX and its kin make a million lasting objects. Searching them for garbage again and again,
+    # JAX and its kin make a host of lasting objects. Searching them for garbage again and again,
     # and once more at exit, would take over a second.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
