@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 
+from jaxevo.evolution.ranking import inverse
 from jaxevo.evolution.sampling import Sampling
 from jaxevo.evolution.variation import require_share
 
@@ -42,7 +43,7 @@ class CEM(Sampling):
     def update(
         self, distribution: Gaussian, key: jax.Array, genomes: jax.Array, ranks: jax.Array
     ) -> Gaussian:
-        elite = genomes[jnp.argsort(ranks)[: max(2, round(self.elite * len(genomes)))]]
+        elite = genomes[inverse(ranks)[: max(2, round(self.elite * len(genomes)))]]
         fitted = elite.var(axis=0, ddof=1)
         variance = fitted + self.smoothing * (distribution.std**2 - fitted)
         return Gaussian(elite.mean(axis=0), jnp.sqrt(variance))

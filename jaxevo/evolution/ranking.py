@@ -17,3 +17,8 @@ def best_first(key: jax.Array, *scores: jax.Array) -> jax.Array:
     """Indices from the highest score to the lowest. Later scores, and then chance, break ties."""
     chance = jax.random.bits(key, scores[0].shape)
     return jnp.lexsort([chance, *(-nan_last(score) for score in reversed(scores))])
+
+
+def inverse(permutation: jax.Array) -> jax.Array:
+    """Ranks from an order, or an order from ranks: `argsort`, without the sorting."""
+    return jnp.empty_like(permutation).at[permutation].set(jnp.arange(len(permutation)))

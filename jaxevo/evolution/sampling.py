@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from jaxevo.errors import require
 from jaxevo.evolution.base import Algorithm, Population
-from jaxevo.evolution.ranking import best_first, nan_last
+from jaxevo.evolution.ranking import best_first, inverse, nan_last
 from jaxevo.evolution.variation import require_positive
 
 MIN_POPULATION = 4
@@ -86,8 +86,7 @@ class Sampling(Algorithm[State]):
         untied = jnp.mean(fitness[order][1:] != fitness[order][:-1])
         before, informative = state.distribution, state.drawn & (untied > 0)
         with jax.default_matmul_precision("highest"):  # a GPU's TF32 would ruin a covariance
-            ranks = jnp.empty_like(order).at[order].set(jnp.arange(len(order)))
-            learnt = self.update(before, update_key, genomes, ranks)
+            learnt = self.update(before, update_key, genomes, inverse(order))
             std = before.std * (learnt.std / before.std) ** untied
             distribution = jax.tree.map(
                 lambda new, old: jnp.where(informative, new, old),
