@@ -93,7 +93,8 @@ def _scaling(scratch: Path) -> Iterator[Row]:
         for out in scratch / f"compiling{number}", scratch / str(number):
             done = common.run_python(*train, *warm, *words, f"out={out}")
         row = {"what": " ".join(words), "again_s": done.seconds, "peak_mb": round(done.peak_mb)}
-        yield row | {name: common.read_summary(out)[name] for name in ("train_s", "ticks")}
+        summary = common.read_summary(out)
+        yield row | {name: summary[name] for name in ("train_s", "ticks")}
 
 
 def _draw(figure: "Figure", table: "pd.DataFrame") -> None:

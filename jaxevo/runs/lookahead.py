@@ -86,6 +86,7 @@ class LookAhead(Search):
             state, settled, window = carry
             # The barrier keeps the rounding that `ask` has when it is compiled alone.
             genomes, bars = jax.lax.optimization_barrier(self.ask(state, start + i))
+            # One reduction, since XLA may compute an elementwise test anew for each use.
             asked = jnp.dstack([genomes, bars]), jnp.dstack([before.genomes[i], before.bars[i]])
             known = before.known[i] & _same_bits(*asked).all(axis=2)
             fitness = jnp.where(known, before.fitness[i], -jnp.inf)
@@ -101,12 +102,13 @@ class LookAhead(Search):
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         # Winners are common at first, so the window opens gradually.
         count = min(self._length, stop - start, 1 + _BATCHES_PER_WINDOW * start)
-        seeds, done = self.seeds(start, start + count), 0
-        self._slide(range(start, start + count))
+        generations = range(start, start + count)
+        seeds, done = self.seeds(start, generations.stop), 0
+        self._slide(generations)
         while not done:
             self._evaluate_guesses(seeds)
             settled, window = self._replay(state, np.int32(start), np.int32(count), self._window)
-            self._window, self._asked = jax.tree.map(np.array, window), range(start, start + count)
+            self._window, self._asked = jax.tree.map(np.array, window), generations
             done = int(settled.generations)
         window, scores = jax.tree.map(lambda x: x[:done], (self._window, self._scores))
         recommended = np.asarray(settled.recommended)
