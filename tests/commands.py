@@ -20,11 +20,15 @@ def start(*words, module="jaxevo.train", cwd=ROOT, **environment):
     )
 
 
-def finish(process, status=0):
+def output_of(process, timeout_s=240):
     try:
-        output, _ = process.communicate(timeout=240)
+        return process.communicate(timeout=timeout_s)[0]
     finally:
         process.kill()
+
+
+def finish(process, status=0):
+    output = output_of(process)
     assert process.returncode == status, output
     return output
 

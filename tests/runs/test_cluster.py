@@ -69,7 +69,7 @@ def test_when_one_process_is_killed_the_other_says_so(experiment, expected, tmp_
     commands.wait_for((tmp_path / "metrics.csv").exists, *processes)
     processes[victim].kill()
     commands.finish(processes[victim], -9)
-    last_words = processes[1 - victim].communicate(timeout=60)[0]
+    last_words = commands.output_of(processes[1 - victim], timeout_s=60)
     if victim == 0 and processes[1].returncode == -signal.SIGABRT:  # JAX's watchdog was first
         assert "another task died" in last_words
     else:
@@ -83,7 +83,7 @@ def test_when_one_process_fails_neither_waits_for_the_other(experiment, tmp_path
     commands.wait_for((tmp_path / "metrics.csv").exists, leader, other)
     tmp_path.rename(tmp_path.with_name(f"{tmp_path.name}-moved"))
     assert "No such file" in commands.finish(leader, 1)
-    other.communicate(timeout=60)
+    commands.output_of(other, timeout_s=60)
     assert other.returncode != 0
 
 

@@ -42,6 +42,7 @@ def test_looking_ahead_keeps_to_stages_validations_and_retests(lanes, tmp_path, 
     keys |= {"validation": {"episodes": 2, "every": 37}}
     keys |= {"stages": [{"generation": 60, "env": {"goal": 0.5}}]}
     monkeypatch.setattr(lookahead, "lanes", lambda: lanes)
+    monkeypatch.setattr(lookahead, "on_cpu", lambda: lanes == 32)
     ahead = evolve(tmp_path / "ahead", **keys)
     monkeypatch.setattr(lookahead, "lanes", lambda: 0)
     plain = evolve(tmp_path / "plain", **keys)
