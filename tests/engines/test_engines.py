@@ -80,6 +80,23 @@ def test_auto_says_why_it_takes_xla_and_fused_refuses(caplog):
         compile_engine("fused", loop, np.int32(3), NUMBERS)
 
 
+def test_a_host_takes_the_kernel_only_if_all_hosts_can(monkeypatch):
+    monkeypatch.setattr(sharding, "on_cpu", lambda: False)
+    monkeypatch.setattr(sharding, "sum_over_processes", lambda mine: mine + 1)
+    monkeypatch.setattr("jaxevo.engines.fused.engine._obstacle_to_cuda", lambda: None)
+    with pytest.raises(jaxevo.InputError, match="another host"):
+        compile_engine("fused", COLLATZ, np.int32(3), NUMBERS)
+
+
+def test_a_fault_in_compiling_is_not_taken_for_a_reason_to_run_slowly(monkeypatch):
+    def build(*_):
+        raise RuntimeError("broken IR")
+
+    monkeypatch.setattr("jaxevo.engines.fused.llvm.build", build)
+    with pytest.raises(RuntimeError, match="broken IR"):
+        compile_engine("auto", COLLATZ, np.int32(3), NUMBERS)
+
+
 @pytest.fixture(scope="module", params=["snn_track3", "carracing_snn"])
 def race(request):
     """A champion's rollout, with its world and its trials."""

@@ -57,15 +57,10 @@ class CudaKernel:
     """PTX, which is loaded on each GPU when it first runs there."""
 
     def __init__(self, text: str) -> None:
-        from cuda.bindings import driver
-
-        self._driver = driver
         self._ptx = llvm.build(text, CHIP) + b"\0"
         self._functions: dict[int, object] = {}
         self._uploaded: np.ndarray | None = None  # the table that is on the GPU
         self._room: dict[int, jax.Array] = {}
-        with _LOADING:  # the bindings find the driver at their first call
-            _checked(driver.cuInit(0))
 
     def run(self, *buffers: np.ndarray) -> None:
         """Works through the queue on this process's first GPU, in the calling thread's stream.
@@ -102,6 +97,14 @@ class CudaKernel:
         grid, block = (max(1, -(-threads // _WARP)), 1, 1), (_WARP, 1, 1)
         launch = self._driver.cuLaunchKernel
         _checked(launch(self._function(), *grid, *block, 0, stream, arguments.ctypes.data, 0))
+
+    @functools.cached_property
+    def _driver(self) -> Any:
+        from cuda.bindings import driver
+
+        with _LOADING:  # the bindings find the driver at their first call
+            _checked(driver.cuInit(0))
+        return driver
 
     @functools.cached_property
     def _context(self) -> object:

@@ -23,15 +23,14 @@ class FusedEngine:
 
     def __init__(self, loop: Loop, shared: PyTree, items: PyTree) -> None:
         self._program = program = Program(loop, shared, items)
-        self.lanes = lanes()
+        self.lanes, self._kernel = lanes(), _compile(program)
         self._table = sharding.Latest(lambda shared: program.shared.pack(shared, padding=GROUP))
         table = jax.ShapeDtypeStruct((program.shared.words + GROUP,), UINT)
         rows = jax.ShapeDtypeStruct((sharding.count_items(items), program.item.words), UINT)
         try:  # an empty batch shows now, and not in mid-run, whether the driver takes it
-            self._kernel = _compile(program)
-            self._run: Callable[[np.ndarray, np.ndarray], np.ndarray] = self._on_the_only_device
+            self._run: Callable[[np.ndarray, np.ndarray], np.ndarray] = self._run_directly
             if jax.device_count() > 1:
-                self._run = sharding.OverDevices(self._on_one_device, table, rows)
+                self._run = sharding.OverDevices(self._run_inside_xla, table, rows)
             self._run(np.zeros(table.shape, UINT), np.zeros((0, rows.shape[1]), UINT))
         except RuntimeError as error:
             raise Unsupported(f"could not be launched ({error})") from error
@@ -40,12 +39,12 @@ class FusedEngine:
         rows = self._program.item.pack(items, (sharding.count_items(items),))
         return self._program.result.unpack(self._run(self._table(shared), rows))
 
-    def _on_the_only_device(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def _run_directly(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         results = np.empty((len(rows), self._program.result.words), UINT)
         self._kernel.run(table, rows, results, np.array([0, len(rows)], INT))
         return results
 
-    def _on_one_device(self, table: jax.Array, rows: jax.Array, count: jax.Array) -> jax.Array:
+    def _run_inside_xla(self, table: jax.Array, rows: jax.Array, count: jax.Array) -> jax.Array:
         queue = jnp.stack([jnp.zeros_like(count), count])
         results = jax.ShapeDtypeStruct((len(rows), self._program.result.words), UINT)
         outputs = results, jax.ShapeDtypeStruct(queue.shape, queue.dtype)
@@ -66,15 +65,18 @@ def _compile(program: Program) -> cpu.CpuKernel | cuda.CudaKernel:
         chip = cpu.host()
         width = cpu.vector_lanes(chip)
         return cpu.CpuKernel(cpu.module_text(program, chip, width), chip, width)
-    _require_cuda()
+    obstacle = _obstacle_to_cuda()
+    if sharding.sum_over_processes(obstacle is not None):  # all hosts must take the same engine
+        raise Unsupported(obstacle or "cannot run on the GPUs of another host")
     return cuda.CudaKernel(cuda.module_text(program))
 
 
-def _require_cuda() -> None:
+def _obstacle_to_cuda() -> str | None:
     device = jax.local_devices()[0]
     if "cuda" not in device.client.platform_version.lower():
-        raise Unsupported(f"runs on a {device.device_kind}, which is neither a CPU nor CUDA")
+        return f"runs on a {device.device_kind}, which is neither a CPU nor CUDA"
     if float(device.compute_capability) < 8:
-        raise Unsupported(f"runs on a {device.device_kind}, which is older than Ampere")
+        return f"runs on a {device.device_kind}, which is older than Ampere"
     if not (importlib.util.find_spec("cuda") and importlib.util.find_spec("cuda.bindings")):
-        raise Unsupported("runs on a GPU without the package cuda-bindings (jaxevo[cuda] has it)")
+        return "runs on a GPU without the package cuda-bindings (jaxevo[cuda] has it)"
+    return None
