@@ -20,7 +20,7 @@ def test_a_layer_is_a_strided_convolution():
     np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("shrink", [1, 4])
+@pytest.mark.parametrize("shrink", [1, 2, 4])
 def test_a_view_is_the_mean_of_each_square(shrink):
     view = jax.jit(CNN(shrink=shrink).view)(IMAGES[0])
     assert view.dtype == np.uint8

@@ -39,6 +39,7 @@ class _Tile(NamedTuple):
     kerb_white: jax.Array  # the kerb's green and blue
 
 
+@jax.jit  # traced once for training and validation
 def render(tracks: Tracks, state: State) -> jax.Array:
     """uint8[96, 96, 3]: what gymnasium shows in this state."""
     # Packed pixels, pasted in place: XLA vectorises this, but not a stack or a concatenation.

@@ -39,6 +39,7 @@ def reset(tracks: Tracks, slot: jax.Array) -> State:
     )
 
 
+@jax.jit  # traced once, though a repeated action has it twice in each program
 def step(tracks: Tracks, state: State, controls: jax.Array) -> State:
     """The state after one step of (steer, gas, brake).
 
