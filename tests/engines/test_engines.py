@@ -81,11 +81,20 @@ def test_auto_says_why_it_takes_xla_and_fused_refuses(caplog):
 
 
 def test_a_host_takes_the_kernel_only_if_all_hosts_can(monkeypatch):
-    monkeypatch.setattr(sharding, "on_cpu", lambda: False)
     monkeypatch.setattr(sharding, "sum_over_processes", lambda mine: mine + 1)
-    monkeypatch.setattr("jaxevo.engines.fused.engine._obstacle_to_cuda", lambda: None)
     with pytest.raises(jaxevo.InputError, match="another host"):
         compile_engine("fused", COLLATZ, np.int32(3), NUMBERS)
+
+
+def test_a_host_that_cannot_launch_the_kernel_tells_the_others(monkeypatch, caplog):
+    def run(*_):
+        raise RuntimeError("old driver")
+
+    votes = []
+    monkeypatch.setattr(cpu.CpuKernel, "run", run)
+    monkeypatch.setattr(sharding, "sum_over_processes", lambda mine: votes.append(mine) or mine)
+    assert compile_engine("auto", COLLATZ, np.int32(3), NUMBERS).name == "xla"
+    assert votes[-1] is True and "could not be launched (old driver)" in caplog.text
 
 
 def test_a_fault_in_compiling_is_not_taken_for_a_reason_to_run_slowly(monkeypatch):

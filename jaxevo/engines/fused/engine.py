@@ -23,21 +23,32 @@ class FusedEngine:
 
     def __init__(self, loop: Loop, shared: PyTree, items: PyTree) -> None:
         self._program = program = Program(loop, shared, items)
-        self.lanes, self._kernel = lanes(), _compile(program)
+        self.lanes = lanes()
         self._table = sharding.Latest(lambda shared: program.shared.pack(shared, padding=GROUP))
         table = jax.ShapeDtypeStruct((program.shared.words + GROUP,), UINT)
         rows = jax.ShapeDtypeStruct((sharding.count_items(items), program.item.words), UINT)
-        try:  # an empty batch shows now, and not in mid-run, whether the driver takes it
-            self._run: Callable[[np.ndarray, np.ndarray], np.ndarray] = self._run_directly
-            if jax.device_count() > 1:
-                self._run = sharding.OverDevices(self._run_inside_xla, table, rows)
-            self._run(np.zeros(table.shape, UINT), np.zeros((0, rows.shape[1]), UINT))
-        except RuntimeError as error:
-            raise Unsupported(f"could not be launched ({error})") from error
+        empty = np.zeros(table.shape, UINT), np.zeros((0, rows.shape[1]), UINT)
+        self._run: Callable[[np.ndarray, np.ndarray], np.ndarray] = self._run_directly
+        obstacle = None if sharding.on_cpu() else _obstacle_to_cuda()
+        if obstacle is None:
+            self._kernel = _compile(program)
+            obstacle = self._obstacle_to_launch(*empty)
+        _require_of_all_hosts(obstacle)
+        if jax.device_count() > 1:
+            self._run = sharding.OverDevices(self._run_inside_xla, table, rows)
+            _require_of_all_hosts(self._obstacle_to_launch(*empty))
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         rows = self._program.item.pack(items, (sharding.count_items(items),))
         return self._program.result.unpack(self._run(self._table(shared), rows))
+
+    def _obstacle_to_launch(self, table: np.ndarray, no_rows: np.ndarray) -> str | None:
+        """An empty batch shows now, and not in mid-run, whether the driver takes the kernel."""
+        try:
+            self._run(table, no_rows)
+        except RuntimeError as error:
+            return f"could not be launched ({error})"
+        return None
 
     def _run_directly(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         results = np.empty((len(rows), self._program.result.words), UINT)
@@ -65,10 +76,13 @@ def _compile(program: Program) -> cpu.CpuKernel | cuda.CudaKernel:
         chip = cpu.host()
         width = cpu.vector_lanes(chip)
         return cpu.CpuKernel(cpu.module_text(program, chip, width), chip, width)
-    obstacle = _obstacle_to_cuda()
-    if sharding.sum_over_processes(obstacle is not None):  # all hosts must take the same engine
-        raise Unsupported(obstacle or "cannot run on the GPUs of another host")
     return cuda.CudaKernel(cuda.module_text(program))
+
+
+def _require_of_all_hosts(obstacle: str | None) -> None:
+    """All hosts must take the same engine, or they would wait for each other for ever."""
+    if sharding.sum_over_processes(obstacle is not None):
+        raise Unsupported(obstacle or "cannot be launched on another host")
 
 
 def _obstacle_to_cuda() -> str | None:
