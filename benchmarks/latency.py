@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _FAMILIES = (
     *("snn_track3", "snn_best_track3", "carracing_ga", "carracing_best", "carracing_ddqn"),
-    "cartpole_snn",
+    *("carracing_hybrid", "cartpole_snn"),
 )
 _CHAMPION = "pretrained:snn_track3"
 
@@ -30,7 +30,8 @@ class Options:
     """Times commands with an empty cache of compiled code, and again.
 
     Attributes:
-        part: commands, or scaling (ten times the population, generations and ticks).
+        part: commands, saving (what checkpoints cost whole trainings), or scaling (ten times
+            the population, generations and ticks).
         out: The folder for the JSON and the plot (results).
     """
 
@@ -65,23 +66,30 @@ def _commands(scratch: Path) -> Iterator[Row]:
         words = f"run={run}", f"simulator={simulator}"
         yield twice(f"evaluate {run}, {simulator}", "-m", "jaxevo.evaluate", *words)
     yield twice(f"report {_CHAMPION}", "-m", "jaxevo.report", f"run={_CHAMPION}", writes=True)
-    yield from _calls(scratch)
+    yield {"what": "agent.act", "again_s": _action_s()}
 
 
-def _calls(scratch: Path) -> Iterator[Row]:
+def _action_s() -> float:
     import numpy as np
 
     import jaxevo
-    from jaxevo.runs import checkpoint, results
 
     run = jaxevo.load(_CHAMPION)
     agent, observation = run.champion(), np.zeros(len(run.env.spaces.observations), np.float32)
-    rate = common.best_rate(lambda: len([agent.act(observation) for _ in range(1000)]), 0.5)
-    yield {"what": "agent.act", "again_s": 1 / rate}
-    began = time.perf_counter()
-    checkpoint.save(scratch, run.checkpoint)
-    results.write_results(scratch, run.checkpoint)
-    yield {"what": "saving snn_track3", "again_s": time.perf_counter() - began}
+    return 1 / common.best_rate(lambda: len([agent.act(observation) for _ in range(1000)]), 0.5)
+
+
+def _saving(scratch: Path) -> Iterator[Row]:
+    """All the time that is neither training nor compilation counts as saving."""
+    from jaxevo.runs.launch import evolve
+
+    cli.configure_jax()
+    for name in "snn_track3", "carracing_ddqn":  # the latter's state holds its replay buffer
+        began = time.perf_counter()
+        summary = evolve(name, out=scratch / name, quiet=True).summary
+        whole_s = time.perf_counter() - began
+        share = 1 - (summary["train_s"] + summary["compile_s"]) / whole_s
+        yield {"what": name, "again_s": whole_s, "saving_percent": 100 * share}
 
 
 def _scaling(scratch: Path) -> Iterator[Row]:
@@ -109,7 +117,7 @@ def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
 def main(words: Sequence[str]) -> None:
     """Measures, prints and saves."""
     options = cli.parse(Options, words, "python -m benchmarks.latency [key=value ...]")
-    parts = {"commands": _commands, "scaling": _scaling}
+    parts = {"commands": _commands, "saving": _saving, "scaling": _scaling}
     require_among("part", options.part, tuple(parts))
     common.check_out(options.out)
     with tempfile.TemporaryDirectory() as scratch:

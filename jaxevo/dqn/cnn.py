@@ -99,11 +99,10 @@ class CNN(Controller[Weights, Memory]):
 
     def view(self, image: jax.Array) -> jax.Array:
         """The shrunken image, still as uint8."""
-        # Sums of slices, which XLA runs twice as fast as a reduction.
-        side, pixels = self.shrink, image.astype(jnp.int32)
-        rows = functools.reduce(jnp.add, (pixels[i::side] for i in range(side)))
-        squares = functools.reduce(jnp.add, (rows[:, i::side] for i in range(side)))
-        return jnp.round(squares / side**2).astype(jnp.uint8)
+        lines = (image[i :: self.shrink].astype(jnp.float32) for i in range(self.shrink))
+        rows = functools.reduce(jnp.add, lines)
+        squares = rows.reshape(len(rows), -1, self.shrink, image.shape[-1]).sum(2)
+        return jnp.round(squares / self.shrink**2).astype(jnp.uint8)
 
     def remember(self, views: jax.Array, image: jax.Array, first: jax.Array) -> jax.Array:
         """The last views, newest first. An episode's first view stands in for those before it."""

@@ -15,7 +15,6 @@ from jaxevo.dqn.games import Games, RealGames, TwinGames
 from jaxevo.dqn.replay import Replay
 from jaxevo.dqn.teacher import adviser
 from jaxevo.engines.base import PyTree
-from jaxevo.engines.sharding import workers
 from jaxevo.errors import InputError, require
 from jaxevo.runs.learner import Report
 from jaxevo.runs.task import Task, training_seed
@@ -49,19 +48,16 @@ class QLearner:
         else:
             self.engine, self._games = "real", RealGames(task.env, config.population)
         play = jax.jit(functools.partial(self._agent.play, self._games), donate_argnums=0)
-        # XLA works on another core, while this one traces the validation and the first weights.
-        self._play = workers().submit(play.lower(brain, *self._round(0, 0)).compile)
+        self._play = play.lower(brain, *self._round(0, 0)).compile()
 
     def init(self, genomes: np.ndarray | None) -> State:
         runs = self._config.runs
         first = map(self._random_genome, range(runs)) if genomes is None else genomes[:, 0]
-        brains = tuple(map(self._new_brain, first))
-        self._play.result()  # so that no generation's time includes compiling
-        return State(brains, np.zeros(runs, np.float32))
+        return State(tuple(map(self._new_brain, first)), np.zeros(runs, np.float32))
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
-        keys, play = self._agent.keys, self._play.result()
-        played = [play(b, *self._round(run, start)) for run, b in enumerate(state.brains)]
+        keys = self._agent.keys
+        played = [self._play(b, *self._round(run, start)) for run, b in enumerate(state.brains)]
         brains, rounds = zip(*played, strict=True)
         scores = np.array([end.score for end in rounds])
         metrics = {
@@ -82,7 +78,6 @@ class QLearner:
         return genomes, state.scores[:, None]
 
     def forget(self, state: State) -> State:
-        self._play.result()  # a later stage has no `init`
         return state
 
     def close(self) -> None:

@@ -42,6 +42,11 @@ def test_a_resumed_run_is_the_one_that_never_stopped(run, tmp_path):
     assert_same_state(jaxevo.resume(tmp_path, generations=8, quiet=True, env=Beacon()), run)
 
 
+def test_a_new_stage_keeps_the_networks_and_the_buffer(run, tmp_path):
+    staged = train(tmp_path, stages=[{"generation": 3}])
+    np.testing.assert_equal(staged.checkpoint.learner, run.checkpoint.learner)
+
+
 def test_the_real_simulator_teaches_what_its_twin_does(run, tmp_path):
     real = train(tmp_path, simulator="real", generations=2)
     assert real.summary["engine"] == "real"
