@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import statistics
 import sys
 import tempfile
 import time
@@ -23,11 +24,12 @@ _FAMILIES = (
     *("carracing_hybrid", "cartpole_snn"),
 )
 _CHAMPION = "pretrained:snn_track3"
+_REPEATS = 3
 
 
 @dataclasses.dataclass
 class Options:
-    """Times commands with an empty cache of compiled code, and again.
+    """Times commands with an empty cache of compiled code, and the median of three repeats.
 
     Attributes:
         part: commands, saving (what checkpoints cost whole trainings), or scaling (ten times
@@ -42,30 +44,32 @@ class Options:
 def _commands(scratch: Path) -> Iterator[Row]:
     folders = (str(scratch / str(number)) for number in itertools.count())
 
-    def twice(what: str, *words: str, writes: bool = False) -> Row:
-        row: Row = {"what": what}
-        cache = next(folders)
-        for column in ("first_s", "again_s"):
+    def timed(what: str, *words: str, writes: bool = False) -> Row:
+        cache, times_s = next(folders), []
+        for _ in range(1 + _REPEATS):
             out = Path(next(folders))
             done = common.run_python(*words, *[f"out={out}"] * writes, JAXEVO_CACHE=cache)
             progress_s = (at_s for at_s, line in done.lines if line.startswith("generation"))
-            row[column] = next(progress_s, done.seconds)
+            times_s.append(next(progress_s, done.seconds))
+        first_s, *repeats_s = times_s
+        row: Row = {"what": what, "first_s": first_s, "again_s": statistics.median(repeats_s)}
+        row["repeats_s"] = repeats_s
         if (out / "summary.json").exists():
             row["of_which_training_s"] = common.read_summary(out)["train_s"]
         return row | {"peak_mb": round(done.peak_mb)}
 
-    yield twice("import jaxevo", "-c", "import jaxevo")
-    yield twice("train --help", "-m", "jaxevo.train", "--help")
+    yield timed("import jaxevo", "-c", "import jaxevo")
+    yield timed("train --help", "-m", "jaxevo.train", "--help")
     for name in _FAMILIES:
         train = "-m", "jaxevo.train", f"experiment={name}", "generations=1"
-        yield twice(f"first generation of {name}", *train, writes=True)
-    yield twice("import and load", "-c", f"import jaxevo; jaxevo.load('{_CHAMPION}').champion()")
+        yield timed(f"first generation of {name}", *train, writes=True)
+    yield timed("import and load", "-c", f"import jaxevo; jaxevo.load('{_CHAMPION}').champion()")
     for run, simulator in itertools.product(
         (_CHAMPION, "pretrained:carracing_best"), ("twin", "real")
     ):
         words = f"run={run}", f"simulator={simulator}"
-        yield twice(f"evaluate {run}, {simulator}", "-m", "jaxevo.evaluate", *words)
-    yield twice(f"report {_CHAMPION}", "-m", "jaxevo.report", f"run={_CHAMPION}", writes=True)
+        yield timed(f"evaluate {run}, {simulator}", "-m", "jaxevo.evaluate", *words)
+    yield timed(f"report {_CHAMPION}", "-m", "jaxevo.report", f"run={_CHAMPION}", writes=True)
     yield {"what": "agent.act", "again_s": _action_s()}
 
 

@@ -14,7 +14,7 @@ from jaxevo.runs.results import write_results
 from jaxevo.runs.training import Training
 
 CHECKPOINT_EVERY_S = 20.0
-_TRAINING_PER_SAVING = 100  # a big state waits so many times as long as it took to save
+_TRAINING_PER_SAVING = 200  # a big state waits so many times as long as it took to save
 
 
 class Stopped(KeyboardInterrupt):
