@@ -58,6 +58,8 @@ def _append_metrics(training: Training, start: int, out: Path) -> None:
 
 def _save(training: Training, out: Path) -> float:
     """Saves the run, and says when the next save is due."""
+    import orbax.checkpoint  # noqa: F401 (its import is slow, and must not put off the next save)
+
     began = time.monotonic()
     if cluster.is_leader():
         saved = training.checkpoint()
