@@ -74,6 +74,7 @@ class QLearner:
     def population(self, state: State) -> tuple[np.ndarray, np.ndarray]:
         # The target network is a running mean of the online one, and so the steadier driver.
         weights = (jax.tree.leaves(brain.target) for brain in state.brains)
+        # On the host, since `ravel_pytree` would compile a program for each shape.
         genomes = np.array([[np.concatenate(arrays, axis=None)] for arrays in weights])
         return genomes, state.scores[:, None]
 

@@ -1,6 +1,7 @@
 """The training loop: advance, tell the callbacks, and save."""
 
 import contextlib
+import math
 import shlex
 import signal
 import threading
@@ -58,13 +59,14 @@ def _append_metrics(training: Training, start: int, out: Path) -> None:
 
 def _save(training: Training, out: Path) -> float:
     """Saves the run, and says when the next save is due."""
+    if not cluster.is_leader():
+        return math.inf
     import orbax.checkpoint  # noqa: F401 (its import is slow, and must not put off the next save)
 
     began = time.monotonic()
-    if cluster.is_leader():
-        saved = training.checkpoint()
-        checkpoint.save(out, saved)
-        write_results(out, saved)
+    saved = training.checkpoint()
+    checkpoint.save(out, saved)
+    write_results(out, saved)
     now = time.monotonic()
     return now + max(CHECKPOINT_EVERY_S, _TRAINING_PER_SAVING * (now - began))
 
