@@ -1,26 +1,26 @@
-PYTHON ?= python3
+PYTHON ?= python3.15
 BIN := .venv/bin
 EXPERIMENT ?= snn_track3
 # With an NVIDIA GPU, install what lets JAX and the fused engine use it.
 GPU := $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda)
 
-.PHONY: run test lint torcs
+.PHONY: run test lint system
 
 run: .venv/run.stamp
 	$(BIN)/python -m jaxevo.train experiment=$(EXPERIMENT) $(ARGS)
 
-test: .venv/dev.stamp torcs
+test: .venv/test.stamp
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
-lint: .venv/dev.stamp
+lint: .venv/lint.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The tests race in real TORCS, once with a window, and record a video.
-SYSTEM_PACKAGES := torcs gcc libc6-dev xvfb libgl1-mesa-dri ffmpeg
-torcs:
-	@dpkg -s $(SYSTEM_PACKAGES) >/dev/null 2>&1 || { \
+# The tests race in real TORCS, once with a window, record a video, and need Box2D built.
+SYSTEM_PACKAGES := torcs gcc libc6-dev xvfb libgl1-mesa-dri ffmpeg swig g++
+system:
+	@[ "$$(dpkg-query -Wf '$${db:Status-Status}\n' $(SYSTEM_PACKAGES) 2>&1 | sort -u)" = installed ] || { \
 	  sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); $$sudo apt-get update && \
 	  $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y $(SYSTEM_PACKAGES); }
 
@@ -28,9 +28,11 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/run.stamp: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".$(if $(GPU),[cuda])"
+	$(BIN)/pip install --quiet --editable ".$(GPU:%=[%])"
 	touch $@
 
-.venv/dev.stamp: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev$(GPU:%=,%)]"
+.venv/test.stamp: | system
+
+.venv/%.stamp: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[$*$(GPU:%=,%)]"
 	touch $@

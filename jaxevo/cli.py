@@ -14,7 +14,7 @@ from typing import Any
 
 from jaxevo.cache import cache_folder
 from jaxevo.errors import InputError, SimulatorError, exit_status, require
-from jaxevo.keys import Schema, parse_words, typed
+from jaxevo.keys import parse_words, typed
 
 _OBJECTS_PER_COLLECTION = 100_000
 
@@ -30,7 +30,7 @@ def key_help(schema: type) -> str:
     return textwrap.indent(textwrap.dedent(listed), "  ")
 
 
-def parse(schema: type[Schema], words: Sequence[str], usage: str) -> Schema:
+def parse[Schema](schema: type[Schema], words: Sequence[str], usage: str) -> Schema:
     """A dataclass from `key=value` words. For `--help`, prints its docstring and exits."""
     if wants_help(words):
         about = inspect.cleandoc(schema.__doc__ or "").partition("Attributes:")[0].strip()

@@ -8,12 +8,11 @@ import re
 import typing
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from jaxevo.errors import InputError, require, unknown
 
 Keys = dict[str, Any]
-Schema = TypeVar("Schema")
 
 MAX_YAML_BYTES = 1_000_000
 
@@ -117,7 +116,7 @@ def _refuse_unknown(schema: Any, keys: Any, prefix: str) -> None:
             _refuse_unknown(fields[name], value, f"{prefix}{name}.")
 
 
-def typed(schema: type[Schema], keys: Mapping[str, Any], prefix: str = "") -> Schema:
+def typed[Schema](schema: type[Schema], keys: Mapping[str, Any], prefix: str = "") -> Schema:
     """Builds a dataclass from keys, or raises an `InputError` that names the key at fault."""
     import pydantic
 

@@ -1,16 +1,11 @@
 """The interface of controllers."""
 
-from typing import Generic, TypeVar
-
 import jax
 
 from jaxevo.spaces import Spaces
 
-Weights = TypeVar("Weights")
-Memory = TypeVar("Memory")
 
-
-class Controller(Generic[Weights, Memory]):
+class Controller[Weights, Memory]:
     """A policy, as a frozen dataclass whose fields are its `controller.*` keys.
 
     Its methods are pure JAX functions for one individual, and drive twins and real simulators

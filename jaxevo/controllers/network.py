@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo.controllers import coding
-from jaxevo.controllers.base import Controller, Memory, Weights
+from jaxevo.controllers.base import Controller
 from jaxevo.errors import require, unknown
 from jaxevo.spaces import Spaces, bounds
 
@@ -34,7 +34,7 @@ def weigh(weights: jax.Array | None, values: jax.Array | None) -> jax.Array | fl
 
 
 @dataclass(frozen=True)
-class Network(Controller[Weights, Memory]):
+class Network[Weights, Memory](Controller[Weights, Memory]):
     """Fully connected layers between any vector observation and any action.
 
     Attributes:

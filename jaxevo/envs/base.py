@@ -1,7 +1,7 @@
 """The interface of environments."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import jax
 import numpy as np
@@ -11,8 +11,6 @@ from jaxevo.spaces import Spaces
 if TYPE_CHECKING:
     import gymnasium
 
-World = TypeVar("World")
-State = TypeVar("State")
 
 Measures = dict[str, jax.Array]
 """Named scalars that describe a finished episode. NaN stands for "none", as in no lap."""
@@ -25,7 +23,7 @@ class Episode(NamedTuple):
     slot: jax.Array  # where that seed stands among those given to `Environment.world`
 
 
-class Environment(Generic[World, State]):
+class Environment[World, State]:
     """A task, as a frozen dataclass whose fields are its `env.*` keys.
 
     `reset`, `observe`, `step`, `done` and `measures` are the twin: pure JAX functions for one

@@ -16,6 +16,7 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.utils import RecordConstructorArgs
 
 from jaxevo.envs.base import Environment, Episode
+from jaxevo.envs.box2d import require_box2d
 from jaxevo.errors import InputError, require
 from jaxevo.spaces import Channel, Spaces, bounds
 
@@ -115,6 +116,8 @@ class Gymnasium(Adapter):
             arguments: dict[str, Any] = options | self.options
             return gymnasium.make(self.id, **arguments)
         except (gymnasium.error.Error, ImportError, TypeError) as error:
+            if "Box2D" in str(error):
+                require_box2d(self.id)
             raise InputError(f"gymnasium cannot make {self.id!r}: {error}") from error
 
 
@@ -178,7 +181,7 @@ class TwinEnv(gymnasium.Env):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         seeds = np.array([self.np_random.integers(2**31) if seed is None else seed], np.int32)
-        episode = Episode(seeds[0], jnp.int32(0))
+        episode = Episode(jnp.int32(seeds[0]), jnp.int32(0))
         self._world = jax.device_put(self._twin.world(seeds))
         self._state, observation, _, measures = self._start(self._world, episode)
         self._fitness = self._weigh(measures)

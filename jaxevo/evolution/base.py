@@ -1,10 +1,8 @@
 """The interface of search algorithms."""
 
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
 import jax
-
-State = TypeVar("State")
 
 
 class Population(NamedTuple):
@@ -14,7 +12,7 @@ class Population(NamedTuple):
     fitness: jax.Array  # [size], or [size, terms] for a multi-objective algorithm
 
 
-class Algorithm(Generic[State]):
+class Algorithm[State]:
     """A search, as a frozen dataclass whose fields are its `algorithm.*` keys.
 
     Its methods are pure JAX functions for one run; many runs are one `vmap`. The state is any

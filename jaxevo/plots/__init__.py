@@ -1,6 +1,45 @@
 """Plots of runs, drives and neurons. Each draws on the matplotlib axes that it is given."""
 
-import lazy_loader
+__lazy_modules__ = [
+    "jaxevo.plots.drive",
+    "jaxevo.plots.driving",
+    "jaxevo.plots.neurons",
+    "jaxevo.plots.results",
+    "jaxevo.plots.style",
+    "jaxevo.plots.video",
+]
 
-# The names are listed in __init__.pyi and imported on first use, so that --help answers at once.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from jaxevo.plots.drive import Drive, record_drive
+from jaxevo.plots.driving import plot_episode, plot_racing_line, plot_road, plot_telemetry
+from jaxevo.plots.neurons import (
+    Spikes,
+    plot_firing_pattern,
+    plot_membranes,
+    plot_raster,
+    plot_weights,
+    record_spikes,
+)
+from jaxevo.plots.results import plot_fitness, plot_lap_times, plot_pareto, plot_published
+from jaxevo.plots.style import STYLE
+from jaxevo.plots.video import record_video
+
+__all__ = [
+    "STYLE",
+    "Drive",
+    "Spikes",
+    "plot_episode",
+    "plot_firing_pattern",
+    "plot_fitness",
+    "plot_lap_times",
+    "plot_membranes",
+    "plot_pareto",
+    "plot_published",
+    "plot_racing_line",
+    "plot_raster",
+    "plot_road",
+    "plot_telemetry",
+    "plot_weights",
+    "record_drive",
+    "record_spikes",
+    "record_video",
+]

@@ -1,5 +1,7 @@
 """The HTML report: what it says of runs, its figures, and the page."""
 
-import lazy_loader
+__lazy_modules__ = ["jaxevo.reporting.page"]
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from jaxevo.reporting.page import write_report
+
+__all__ = ["write_report"]

@@ -7,14 +7,12 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 
 from jaxevo.errors import InputError, exit_status, require
-
-Item = TypeVar("Item")
 
 
 def is_leader() -> bool:
@@ -34,7 +32,7 @@ def exchange(value: Any) -> list[Any]:
     return [json.loads(row.tobytes()) for row in process_allgather(padded)]
 
 
-def my_share(items: Sequence[Item]) -> Sequence[Item]:
+def my_share[Item](items: Sequence[Item]) -> Sequence[Item]:
     """This process's part of the work."""
     return items[jax.process_index() :: jax.process_count()]
 

@@ -1,14 +1,12 @@
 """What the training loop asks of a way of learning, be it evolution or Q-learning."""
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 if TYPE_CHECKING:
     from jaxevo.config import Config
     from jaxevo.runs.task import Task
-
-State = TypeVar("State")
 
 
 class Candidates(NamedTuple):
@@ -28,7 +26,7 @@ class Report(NamedTuple):
     best: Candidates | None = None  # [generations, runs]; if none, the run needs validation
 
 
-class Learner(Protocol[State]):
+class Learner[State](Protocol):
     """Learns one task in all runs at once. It compiles when it is made, and not later.
 
     Its state is a pytree of numeric arrays. Together with the config and the number of the

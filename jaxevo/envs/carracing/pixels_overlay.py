@@ -1,28 +1,37 @@
 """What stays in place in CarRacing's frame: the car, the gauges and the score.
 
 Lengths are in the pixels of gymnasium's 1000 x 800 window, with y running down. The car and the
-digits are drawn once, on the host, from gymnasium's own outlines and font.
+digits are drawn once, on the host, as gymnasium draws them: with pygame and its font.
 """
 
-import functools
-from typing import TYPE_CHECKING
+__lazy_modules__ = ["pygame"]
 
+import functools
+
+import gymnasium  # noqa: F401 (it keeps pygame from printing a greeting)
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pygame
 
 from jaxevo.envs.carracing import twin
 from jaxevo.envs.carracing.car import STEP_S, WHEEL_HALF_WIDTH, WHEEL_RADIUS, WHEEL_X, WHEEL_Y
 from jaxevo.envs.carracing.track import Array
-
-if TYPE_CHECKING:
-    import pygame
 
 SIZE, DASHBOARD_ROW = 96, 84
 _WINDOW = (1000, 800)
 PIXEL_WIDTH, PIXEL_HEIGHT = _WINDOW[0] / SIZE, _WINDOW[1] / SIZE
 CAR_X, CAR_Y = 500, 600
 CAR_AREA = np.s_[66:78, 45:51]
+
+# The outlines of Oleg Klimov's car, which gymnasium cannot tell us without Box2D.
+HULL = (
+    [(-60, 130), (60, 130), (60, 110), (-60, 110)],
+    [(-15, 120), (15, 120), (20, 20), (-20, 20)],
+    [(25, 20), (50, -10), (50, -40), (20, -90), (-20, -90), (-50, -40), (-50, -10), (-25, 20)],
+    [(-50, -120), (50, -120), (50, -90), (-50, -90)],
+)
+_HULL_UNIT = 0.02
 
 _FIRST_ZOOM, _FULL_ZOOM, _ZOOM_STEPS = 0.6, 16.2, round(1 / STEP_S)
 _HULL_RED = 204.0
@@ -88,10 +97,8 @@ def _score(score: jax.Array) -> jax.Array:
     return jnp.pad(text, [(0, 0), (0, SIZE - _SCORE_COLUMNS)])
 
 
-def _shrunk(window: "pygame.Surface") -> np.ndarray:
+def _shrunk(window: pygame.Surface) -> np.ndarray:
     """float32[3, 96, 96], from 0 to 1."""
-    import pygame
-
     small = pygame.transform.smoothscale(window, (SIZE, SIZE))
     return pygame.surfarray.array3d(small).T.astype(np.float32) / 253  # white, once shrunk
 
@@ -99,13 +106,9 @@ def _shrunk(window: "pygame.Surface") -> np.ndarray:
 @functools.cache
 def _car_sprites() -> np.ndarray:
     """[steps of the zoom, 2, rows, columns]: the cover of the hull, and of the whole car."""
-    from gymnasium.envs.box2d import car_dynamics as outlines  # noqa: I001 (it silences pygame)
-    import pygame
-
-    hulls = outlines.HULL_POLY1, outlines.HULL_POLY2, outlines.HULL_POLY3, outlines.HULL_POLY4
     wheel = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * (WHEEL_HALF_WIDTH, WHEEL_RADIUS)
     shapes = [(wheel + centre, "green") for centre in zip(WHEEL_X, WHEEL_Y, strict=True)]
-    shapes += [(outlines.SIZE * np.array(hull), "yellow") for hull in hulls]
+    shapes += [(_HULL_UNIT * np.array(hull), "yellow") for hull in HULL]
     with jax.ensure_compile_time_eval():
         scales = np.asarray(zoom(np.arange(_ZOOM_STEPS)))
     sprites = []
@@ -120,8 +123,6 @@ def _car_sprites() -> np.ndarray:
 @functools.cache
 def _glyphs() -> np.ndarray:
     """[places, symbols, rows, columns]: each symbol alone in each place of the score."""
-    import pygame
-
     pygame.font.init()
     font = pygame.font.Font(pygame.font.get_default_font(), _FONT_SIZE)
     width, height = font.render("0007", True, "white").get_size()  # as at the start of a game

@@ -8,12 +8,16 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
-from gymnasium.envs.box2d import car_racing
 from gymnasium.utils import EzPickle
 
+from jaxevo.envs.box2d import require_box2d
 from jaxevo.envs.carracing import features
 from jaxevo.envs.carracing.actions import PRESSES, action_space, checked
 from jaxevo.envs.carracing.track import Place, follow, stack, tabulate
+
+require_box2d("The real CarRacing")
+
+from gymnasium.envs.box2d import car_racing  # noqa: E402
 
 Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
 

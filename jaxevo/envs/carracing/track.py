@@ -62,7 +62,7 @@ def stack(tracks: Iterable[Tracks]) -> Tracks:
 def tabulate(centre_line: np.ndarray) -> Tracks:
     """The single track, with no axis of slots, whose points are these rows of (angle, x, y)."""
     angle, x, y = centre_line[np.arange(_ROWS) % len(centre_line)].T
-    x, y, heading = np.array([x, y, np.unwrap(angle)], np.float32)
+    x, y, heading = (column.astype(np.float32) for column in (x, y, np.unwrap(angle)))
     tiles = len(centre_line)
     return Tracks(x, y, heading, np.int32(tiles), _nearest_points(x[:tiles], y[:tiles]))
 

@@ -7,13 +7,14 @@ import gymnasium
 import jax
 import numpy as np
 import pytest
+from gymnasium.envs.box2d import car_dynamics
 
 import jaxevo
 from benchmarks.pixels import difference, frame_pairs
 from jaxevo.dqn.games import TwinGames
 from jaxevo.envs.carracing.actions import PRESSES
 from jaxevo.envs.carracing.env import CarRacing
-from jaxevo.envs.carracing.pixels_overlay import CAR_AREA, DASHBOARD_ROW
+from jaxevo.envs.carracing.pixels_overlay import CAR_AREA, DASHBOARD_ROW, HULL
 from tests.envs.carracing.drivers import stacked, twin_state
 
 HELD = CarRacing(actions="combined", observation="pixels", repeat=4)
@@ -85,3 +86,7 @@ def test_the_shipped_agent_laps_the_real_game_from_pixels_alone():
     assert (run.env.spaces.image, run.env.spaces.observations) == ((96, 96, 3), ())
     assert sum(file.stat().st_size for file in run.folder.rglob("*")) < 5e6
     assert run.evaluate("real", episodes=1)["results"][0]["mean"] > 900
+
+
+def test_the_hull_has_gymnasiums_outlines():
+    assert list(HULL) == [getattr(car_dynamics, f"HULL_POLY{part}") for part in (1, 2, 3, 4)]
