@@ -9,6 +9,7 @@ __lazy_modules__ = [
     "jaxevo.config",
     "jaxevo.controllers.base",
     "jaxevo.envs.base",
+    "jaxevo.envs.scene",
     "jaxevo.errors",
     "jaxevo.evolution.base",
     "jaxevo.runs.agent",
@@ -22,8 +23,9 @@ import importlib.util
 from types import ModuleType
 
 from jaxevo.config import Config
-from jaxevo.controllers.base import Controller
+from jaxevo.controllers.base import Controller, Trace, WeightMatrix
 from jaxevo.envs.base import Environment, Episode
+from jaxevo.envs.scene import Scene
 from jaxevo.errors import InputError, SimulatorError
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.runs.agent import Agent
@@ -44,9 +46,12 @@ __all__ = [
     "InputError",
     "Population",
     "Run",
+    "Scene",
     "SimulatorError",
     "Spaces",
+    "Trace",
     "Update",
+    "WeightMatrix",
     "evolve",
     "load",
     "resume",

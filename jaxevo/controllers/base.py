@@ -1,8 +1,36 @@
 """The interface of controllers."""
 
+from typing import NamedTuple
+
 import jax
 
 from jaxevo.spaces import Spaces
+
+
+class Trace(NamedTuple):
+    """What spiking neurons did in one tick, in steps of 1 ms. The output neurons come last.
+
+    Attributes:
+        potential: [steps, neurons] membrane potentials, in any one unit.
+        spiked: [steps, neurons] whether each neuron fired.
+    """
+
+    potential: jax.Array
+    spiked: jax.Array
+
+
+class WeightMatrix(NamedTuple):
+    """Weights to draw: those of a layer, or the adjacency matrix of a graph.
+
+    Attributes:
+        values: [targets, sources] the weight from each source to each target.
+        sources: A name for each column.
+        targets: A name for each row, or none if the rows are hidden neurons.
+    """
+
+    values: jax.Array
+    sources: list[str]
+    targets: list[str]
 
 
 class Controller[Weights, Memory]:
@@ -10,6 +38,20 @@ class Controller[Weights, Memory]:
 
     Its methods are pure JAX functions for one individual, and drive twins and real simulators
     alike. Weights are any pytree of float32 arrays; algorithms see them as one flat genome.
+    Only `init` and `act` are required. `trace`, `output_names` and `weight_matrix` serve plots.
+
+    Example:
+        >>> from jaxevo.spaces import Channel
+        >>> class Linear(Controller):
+        ...     def init(self, spaces, key):
+        ...         return jax.random.normal(key, (len(spaces.actions), len(spaces.observations)))
+        ...
+        ...     def act(self, spaces, weights, memory, observation):
+        ...         return memory, weights @ observation
+        >>> spaces = Spaces((Channel("x", -1, 1), Channel("y", -1, 1)), (Channel("push", -1, 1),))
+        >>> weights = Linear().init(spaces, jax.random.key(0))
+        >>> Linear().act(spaces, weights, (), jax.numpy.ones(2))[1].shape
+        (1,)
     """
 
     def init(self, spaces: Spaces, key: jax.Array) -> Weights:
@@ -29,3 +71,19 @@ class Controller[Weights, Memory]:
     def measures(self, memory: Memory) -> dict[str, jax.Array]:
         """Scalars about the episode so far that fitness may weigh, such as the spikes used."""
         return {}
+
+    def trace(
+        self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array
+    ) -> Trace | None:
+        """What its neurons do while `act` runs with the same arguments; `None` if none spike."""
+        return None
+
+    def output_names(self, spaces: Spaces) -> list[str]:
+        """What the last neurons of a `Trace` stand for. Without names, plots number them."""
+        return []
+
+    def weight_matrix(
+        self, spaces: Spaces, weights: Weights, memory: Memory
+    ) -> WeightMatrix | None:
+        """The weights to draw, if any. Those that change in an episode come from `memory`."""
+        return None

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo.controllers import coding
-from jaxevo.controllers.base import Controller
+from jaxevo.controllers.base import Controller, WeightMatrix
 from jaxevo.errors import require, unknown
 from jaxevo.spaces import Spaces, bounds
 
@@ -106,6 +106,16 @@ class Network[Weights, Memory](Controller[Weights, Memory]):
             clip=self.clip_inputs,
             rooted=self.root_inputs,
         )
+
+    def output_names(self, spaces: Spaces) -> list[str]:
+        return coding.output_names(spaces)
+
+    def weight_matrix(self, spaces: Spaces, weights: Weights, memory: Memory) -> WeightMatrix:
+        """From the inputs to the first layer."""
+        first, *_ = jax.tree.leaves(weights, lambda node: isinstance(node, Layer))
+        inputs = [channel.name for channel in spaces.observations]
+        outputs = [] if self.hidden else self.output_names(spaces)
+        return WeightMatrix(first.from_inputs, inputs, outputs)
 
     def _check(self, spaces: Spaces) -> None:
         require(spaces.image is None, "This network takes a vector of features, not an image.")

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from jaxevo import noise
 from jaxevo.controllers import coding, izhikevich
+from jaxevo.controllers.base import Trace
 from jaxevo.controllers.izhikevich import Membrane, Neuron
 from jaxevo.controllers.network import Layer, Network, weigh
 from jaxevo.errors import require, unknown
@@ -44,13 +45,6 @@ class Memory(NamedTuple):
     spikes: jax.Array
 
 
-class Trace(NamedTuple):
-    """One tick, as [tick_ms, neurons] with the hidden layers first and the output layer last."""
-
-    v_mv: jax.Array  # a spike shows as the peak of 30 mV
-    spiked: jax.Array
-
-
 @dataclass(frozen=True)
 class Spiking(Network[Weights, Memory]):
     """A network of Izhikevich neurons, whose spike counts in a tick are its outputs.
@@ -69,6 +63,18 @@ class Spiking(Network[Weights, Memory]):
         keep_state: Membranes keep their state between ticks, and do not start again from rest.
         synapse_ms: The time constant with which the current from a neuron's spike decays.
         smoothing: The share of the last tick's outputs that stays in this tick's.
+
+    Example:
+        >>> from jaxevo.spaces import Channel
+        >>> spaces = Spaces((Channel("light", 0, 1),), (Channel("steer", -1, 1),))
+        >>> network = Spiking(hidden=(3,))
+        >>> weights = network.init(spaces, jax.random.key(0))
+        >>> memory = network.reset(spaces, weights, 0)
+        >>> network.trace(spaces, weights, memory, jnp.ones(1)).spiked.shape
+        (20, 5)
+
+    References:
+        Izhikevich, "Simple Model of Spiking Neurons", https://doi.org/10.1109/TNN.2003.820440
     """
 
     neuron: str = "RS"
@@ -142,10 +148,9 @@ class Spiking(Network[Weights, Memory]):
 
     def trace(
         self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array
-    ) -> Trace:
-        """What the neurons do, ms by ms, while `act` runs with the same arguments."""
-        _, trace = self._tick(spaces, weights, memory, observation, record=True)
-        return cast(Trace, trace)
+    ) -> Trace | None:
+        """Potentials in mV, as [tick_ms, neurons]. A spike shows as the peak of 30 mV."""
+        return self._tick(spaces, weights, memory, observation, record=True)[1]
 
     def _tick(
         self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array, record: bool

@@ -1,11 +1,12 @@
 """The interface of environments."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import jax
 import numpy as np
 
+from jaxevo.envs.scene import Labels, Recording, Scene
 from jaxevo.spaces import Spaces
 
 if TYPE_CHECKING:
@@ -93,3 +94,19 @@ class Environment[World, State]:
         A simulator that fails raises `SimulatorError`, and works again after the next `reset`.
         """
         raise NotImplementedError
+
+    def scene(self, seed: int, recording: Recording) -> Scene:
+        """How a recorded episode looks, for videos and reports. It runs on the host."""
+        return Scene()
+
+    def snapshot(self, world: World, state: State) -> Any:
+        """What `scene` needs of a tick besides its observation and action: any pytree of arrays."""
+        return None
+
+    def real_snapshot(self, simulator: Any, info: dict[str, Any]) -> Any:
+        """The same from the real simulator, unwrapped, and the `info` of its latest step."""
+        return info.get("snapshot")
+
+    def report_labels(self) -> Labels:
+        """What a report calls the real simulator and the tracks."""
+        return Labels()

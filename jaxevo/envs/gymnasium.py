@@ -17,6 +17,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from jaxevo.envs.base import Environment, Episode
 from jaxevo.envs.box2d import require_box2d
+from jaxevo.envs.scene import Labels
 from jaxevo.errors import InputError, require
 from jaxevo.spaces import Channel, Spaces, bounds
 
@@ -110,6 +111,9 @@ class Gymnasium(Adapter):
         limited = gymnasium.wrappers.TimeLimit(self._make(render_mode), self.ticks)
         return _Flattened(limited, self.spaces)
 
+    def report_labels(self) -> Labels:
+        return Labels("gymnasium")
+
     def _make(self, render_mode: str | None) -> gymnasium.Env:
         options: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
         try:
@@ -183,20 +187,21 @@ class TwinEnv(gymnasium.Env):
         seeds = np.array([self.np_random.integers(2**31) if seed is None else seed], np.int32)
         episode = Episode(jnp.int32(seeds[0]), jnp.int32(0))
         self._world = jax.device_put(self._twin.world(seeds))
-        self._state, observation, _, measures = self._start(self._world, episode)
+        self._state, observation, _, measures, info = self._start(self._world, episode)
         self._fitness = self._weigh(measures)
-        return np.array(observation), {}
+        return np.array(observation), info
 
     def step(self, action: Any) -> Step:
         action = np.asarray(action, np.int32 if self._twin.spaces.discrete else np.float32)
-        self._state, observation, done, measures = self._step(self._world, self._state, action)
+        self._state, seen, done, measures, info = self._step(self._world, self._state, action)
         before, self._fitness = self._fitness, self._weigh(measures)
-        info = {"measures": jax.tree.map(float, measures)} if done else {}
-        return np.array(observation), self._fitness - before, bool(done), False, info
+        info |= {"measures": jax.tree.map(float, measures)} if done else {}
+        return np.array(seen), self._fitness - before, bool(done), False, info
 
     def _view(self, world: Any, state: Any) -> tuple[Any, ...]:
-        twin = self._twin
-        return state, twin.observe(world, state), twin.done(state), twin.measures(state)
+        twin, snapshot = self._twin, self._twin.snapshot(world, state)
+        info = {} if snapshot is None else {"snapshot": snapshot}
+        return state, twin.observe(world, state), twin.done(state), twin.measures(state), info
 
     def _weigh(self, measures: dict[str, jax.Array]) -> float:
         weights = self._twin.fitness_weights

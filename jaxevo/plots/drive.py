@@ -1,7 +1,6 @@
 """Records one episode of a champion, in a twin or in a real simulator."""
 
 import contextlib
-import functools
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,16 +8,9 @@ import jax
 import numpy as np
 
 from jaxevo.config import MAX_SEED, require_within
-from jaxevo.engines.base import PyTree
-from jaxevo.envs.base import Environment
-from jaxevo.envs.carracing.actions import PRESSES
-from jaxevo.envs.carracing.env import CarRacing
-from jaxevo.envs.circuit.env import Circuit
-from jaxevo.envs.circuit.tracks import load_track
+from jaxevo.envs.scene import Motion, Recording, Road, Scene
 from jaxevo.errors import InputError
-from jaxevo.plots import motion
-from jaxevo.plots.motion import Motion, Road
-from jaxevo.plots.tape import Tick, record_twin, without_image
+from jaxevo.plots.tape import record_twin, without_image
 from jaxevo.rollout import Outcome
 from jaxevo.runs.agent import Agent
 from jaxevo.runs.task import Task
@@ -31,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Drive(NamedTuple):
-    """One episode. Only circuits and CarRacing have a road and a motion."""
+    """One episode of a champion, as `record_drive` returns it."""
 
     simulator: str
     seed: int
@@ -40,14 +32,13 @@ class Drive(NamedTuple):
     actions: np.ndarray  # [ticks, ...]
     fitness: float
     measures: dict[str, float]
-    road: Road | None
-    motion: Motion | None
+    scene: Scene
 
     def road_and_lap(self) -> tuple[Road, Motion]:
         """The road, and the fastest lap or else the whole drive."""
-        if self.road is None or self.motion is None:
+        if self.scene.road is None:
             raise InputError("This environment has no road to draw.")
-        return self.road, self.motion.take(motion.fastest_lap(self.road, self.motion))
+        return self.scene.road, self.scene.cars[0].fastest_lap(self.scene.road)
 
 
 def record_drive(
@@ -60,28 +51,34 @@ def record_drive(
 ) -> Drive:
     """Lets a champion, by default the best, play one episode.
 
-    `simulator`, `seed` and `env` mean what they do in `Run.evaluate`.
+    Args:
+        run: A trained run.
+        simulator: "twin" or "real"; by default the one that it trained in.
+        champion: Which of the run's independent repeats to take the champion of.
+        seed: The episode; by default the first of `Run.evaluate`.
+        env: Keys of the environment to change, as in `{"track": "g-track-1"}`.
+
+    Returns:
+        What it saw, did and scored, and the environment's scene of it.
+
+    Example:
+        >>> import jaxevo
+        >>> drive = record_drive(jaxevo.load("pretrained:snn_track2"), env={"ticks": 100})
+        >>> drive.actions.shape
+        (100, 2)
     """
     task, champion = run.task_with(simulator, env), run.best_run if champion is None else champion
     require_within("champion", champion, 0, run.config.runs - 1)
     seed = episode_seed(run, champion, seed)
     if task.simulator == "twin":
-        genome = run.checkpoint.champions.genome[champion]
-        ticks, outcome = record_twin(task, genome, seed, functools.partial(_twin_car, task.env))
+        played, outcome = record_twin(task, run.checkpoint.champions.genome[champion], seed)
     else:
-        ticks, outcome = _record_real(task, run.champion(champion), seed)
+        played, outcome = _record_real(task, run.champion(champion), seed)
     scores = task.score(jax.tree.map(lambda value: np.reshape(value, (1, 1)), outcome))
     measures = {name: float(values[0]) for name, values in scores.measures.items()}
-    return Drive(
-        task.simulator,
-        seed,
-        task.env.spaces,
-        ticks.observation,
-        ticks.action,
-        float(scores.fitness[0]),
-        measures,
-        *_locate(task.env, seed, ticks),
-    )
+    seen = played.observations, played.actions
+    fitness, scene = float(scores.fitness[0]), task.env.scene(seed, played)
+    return Drive(task.simulator, seed, task.env.spaces, *seen, fitness, measures, scene)
 
 
 def episode_seed(run: "Run", champion: int, seed: int | None) -> int:
@@ -110,42 +107,12 @@ def real_ticks(
     yield observation, None, info
 
 
-def _record_real(task: Task, agent: Agent, seed: int) -> tuple[Tick, Outcome]:
+def _record_real(task: Task, agent: Agent, seed: int) -> tuple[Recording, Outcome]:
     ticks = []
     with contextlib.closing(task.env.make_real()) as simulator:
         for observation, action, info in real_ticks(simulator, agent, seed):
             if action is not None:
-                car = _real_car(task.env, simulator.unwrapped, info)
-                ticks.append(Tick(without_image(task.env, observation), action, car))
+                snapshot = task.env.real_snapshot(simulator.unwrapped, info)
+                ticks.append(Recording(without_image(task.env, observation), action, snapshot))
     outcome = Outcome(info["measures"] | agent.measures(), len(ticks), agent.sound)  # type: ignore
     return jax.tree.map(lambda *rows: np.array(rows), *ticks), outcome
-
-
-def _twin_car(env: Environment, world: PyTree, state: PyTree) -> PyTree:
-    """SCR's sensors on a circuit; x, y, angle, vx and vy in CarRacing."""
-    if isinstance(env, Circuit):
-        return env.read_sensors(world, state)._replace(rays_m=jax.numpy.zeros(0))
-    if isinstance(env, CarRacing):
-        return state.car.x, state.car.y, state.car.angle, state.car.vx, state.car.vy
-    return ()
-
-
-def _real_car(env: Environment, game: Any, info: dict[str, Any]) -> PyTree:
-    if isinstance(env, Circuit):
-        return info["sensors"]
-    if isinstance(env, CarRacing):
-        hull = game.car.hull
-        return *hull.position, hull.angle, *hull.linearVelocity
-    return ()
-
-
-def _locate(env: Environment, seed: int, ticks: Tick) -> tuple[Road, Motion] | tuple[None, None]:
-    if isinstance(env, Circuit):
-        track = load_track(env.track_of(seed))
-        return motion.circuit_road(track), motion.circuit_motion(track, ticks.car, ticks.action)
-    if isinstance(env, CarRacing):
-        road, controls = motion.carracing_road(seed), ticks.action
-        if env.spaces.discrete:
-            controls = np.array(list(PRESSES[env.actions].values()))[ticks.action]
-        return road, motion.carracing_motion(road, np.column_stack(ticks.car), controls, env.repeat)
-    return None, None

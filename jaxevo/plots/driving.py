@@ -6,9 +6,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
+from jaxevo.envs.scene import Motion, Road
 from jaxevo.errors import unknown
 from jaxevo.plots.drive import Drive
-from jaxevo.plots.motion import Motion, Road
 from jaxevo.plots.style import INK, MUTED, ROAD, SIMULATOR_COLOURS, SPEED_COLOURS, as_text
 
 _MAX_POINTS = 700
@@ -17,17 +17,28 @@ _CLOSE_UP_WIDTHS = 5  # a close-up reaches this many road widths from its centre
 
 
 def plot_road(ax: Axes, road: Road) -> None:
-    """The road from above and to scale, with an arrow at the start line."""
+    """The road from above and to scale, with an arrow at the start line.
+
+    Args:
+        ax: Where to draw.
+        road: Such as a drive's `scene.road`.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> import jaxevo
+        >>> run = jaxevo.load("pretrained:snn_track2")
+        >>> drive = jaxevo.plots.record_drive(run, env={"ticks": 100})
+        >>> plot_road(ax, drive.scene.road)
+    """
     left, right = road.edge(1), road.edge(-1)
     ax.fill(*np.concatenate([left, right[::-1]]).T, color=ROAD, linewidth=0)
     ax.plot(*road.edge(0).T, color=ROAD, linewidth=9, zorder=1)  # so it shows from afar too
     ax.plot(*np.transpose([left[0], right[0]]), color=INK, linewidth=1.5, zorder=5)
-    heading = road.centre.heading[0]
-    along, aside = np.array(
-        [[np.cos(heading), np.sin(heading)], [-np.sin(heading), np.cos(heading)]]
-    )
+    headings = np.unwrap(road.centre[:, 2])
+    along = np.array([np.cos(headings[0]), np.sin(headings[0])])
     # The arrow stands outside the loop, which is to the right of a road that mostly turns left.
-    outside = -aside if np.unwrap(road.centre.heading)[-2] > heading else aside
+    outside = along[::-1] * ([1, -1] if headings[-2] > headings[0] else [-1, 1])
     size = np.ptp(left, axis=0).max()
     tail = road.edge(0)[0] + outside * (road.width / 2 + 0.03 * size)
     arrow = {"arrowstyle": "-|>", "color": INK, "linewidth": 1, "shrinkA": 0, "shrinkB": 0}
@@ -42,7 +53,19 @@ def plot_racing_line(
 ) -> None:
     """The path coloured by speed, over the broader one of another drive if that is given.
 
-    A close-up shows the slowest turn.
+    Args:
+        ax: Where to draw.
+        drive: From `record_drive`, in an environment whose scene has a road.
+        under: A second drive on the same road.
+        close_up: Shows only the slowest turn.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> import jaxevo
+        >>> run = jaxevo.load("pretrained:snn_track2")
+        >>> drive = jaxevo.plots.record_drive(run, env={"ticks": 100})
+        >>> plot_racing_line(ax, drive)
     """
     road, lap = drive.road_and_lap()
     plot_road(ax, road)
@@ -66,7 +89,21 @@ def plot_racing_line(
 
 
 def plot_telemetry(ax: Axes, drive: Drive, channel: str = "speed") -> None:
-    """One of speed, steer, pedal and track_pos, against the distance along the lap."""
+    """One quantity against the distance along the lap.
+
+    Args:
+        ax: Where to draw.
+        drive: From `record_drive`, in an environment whose scene has a road.
+        channel: "speed", "steer", "pedal" or "track_pos", which is the position across the road.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> import jaxevo
+        >>> run = jaxevo.load("pretrained:snn_track2")
+        >>> drive = jaxevo.plots.record_drive(run, env={"ticks": 100})
+        >>> plot_telemetry(ax, drive, "steer")
+    """
     road, lap = drive.road_and_lap()
     labels = {
         "speed": f"speed\n({road.speed_unit})",
@@ -77,21 +114,30 @@ def plot_telemetry(ax: Axes, drive: Drive, channel: str = "speed") -> None:
     if channel not in labels:
         raise unknown("channel", channel, labels)
     distance = lap.distance - road.length * round(lap.distance[0] / road.length)
-    ax.plot(
-        distance,
-        getattr(lap, channel),
-        color=SIMULATOR_COLOURS[drive.simulator],
-        linewidth=0.6 if channel in ("steer", "pedal") else 1.3,
-        alpha=0.85,
-        label=drive.simulator,
-    )
+    colour, values = SIMULATOR_COLOURS[drive.simulator], getattr(lap, channel)
+    width = 0.6 if channel in ("steer", "pedal") else 1.3
+    ax.plot(distance, values, color=colour, linewidth=width, alpha=0.85, label=drive.simulator)
     ax.set(xlabel=f"distance along the lap ({road.length_unit})", ylabel=labels[channel])
     ax.yaxis.set_major_locator(MaxNLocator(3))
     ax.margins(x=0)
 
 
 def plot_episode(ax: Axes, drive: Drive, channels: str = "observations") -> None:
-    """Up to eight of the `observations` or the `actions`, tick by tick, in any environment."""
+    """Up to eight of the `observations` or the `actions`, tick by tick, in any environment.
+
+    Args:
+        ax: Where to draw.
+        drive: From `record_drive`.
+        channels: "observations" or "actions".
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> import jaxevo
+        >>> run = jaxevo.load("pretrained:snn_track2")
+        >>> drive = jaxevo.plots.record_drive(run, env={"ticks": 100})
+        >>> plot_episode(ax, drive, "actions")
+    """
     if channels not in ("observations", "actions"):
         raise unknown("kind of channels", channels, ("observations", "actions"))
     values = getattr(drive, channels)
@@ -123,9 +169,7 @@ def _passing(lap: Motion, x: float, y: float, radius: float) -> Motion:
 def _draw_line(ax: Axes, lap: Motion, scale: Normalize, width: float) -> LineCollection:
     points = np.column_stack([lap.x, lap.y])
     segments = list(np.stack([points[:-1], points[1:]], axis=1))
-    line = LineCollection(
-        segments, array=lap.speed[1:], cmap=SPEED_COLOURS, norm=scale, linewidths=width
-    )
-    line.set(capstyle="round", zorder=3)
+    line = LineCollection(segments, cmap=SPEED_COLOURS, norm=scale, linewidths=width)
+    line.set(array=lap.speed[1:], capstyle="round", zorder=3)
     ax.add_collection(line)
     return line

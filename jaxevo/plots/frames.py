@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageDraw, ImageFont
 
-from jaxevo.plots.motion import Motion, Road
+from jaxevo.envs.scene import Motion, Road
 from jaxevo.plots.style import SPEED_COLOURS
 
 SIZE = (640, 360)

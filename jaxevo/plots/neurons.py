@@ -1,58 +1,71 @@
 """Plots of spiking neurons: alone, and at work in a driver."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.colors import CenteredNorm
 from matplotlib.lines import Line2D
 
-from jaxevo.controllers import coding, izhikevich
-from jaxevo.controllers.network import Network
-from jaxevo.controllers.spiking import Memory, Spiking, Trace
+from jaxevo.controllers import izhikevich
+from jaxevo.controllers.base import Trace
+from jaxevo.engines.base import PyTree
 from jaxevo.errors import InputError, require, unknown
 from jaxevo.plots.drive import Drive
 from jaxevo.plots.style import COLOURS, INK, MUTED, as_text
+from jaxevo.runs.agent import Agent
 
-if TYPE_CHECKING:
-    from jaxevo.runs.agent import Agent
-
-_TRACE_SPACING_MV = 135.0
+_NUMBERED_NEURONS = 8  # of a controller that names no outputs
 _MAX_NAMED_INPUTS = 32
 
 
 class Spikes(NamedTuple):
     """What a network's neurons did over some ticks: hidden neurons first, then the outputs."""
 
-    v_mv: np.ndarray  # [ms, neurons]
+    potential: np.ndarray  # [ms, neurons]
     spiked: np.ndarray  # [ms, neurons]
     outputs: list[str]  # the names of the output neurons
     first_tick: int
 
 
-def record_spikes(
-    agent: "Agent", drive: Drive, start: int | None = None, ticks: int = 30
-) -> Spikes:
-    """Replays a drive's observations to its spiking driver, and records `ticks` from `start`.
+def has_spikes(agent: Agent) -> bool:
+    """Whether `record_spikes` works: the controller offers a trace, and sees no images."""
+    spaces, trace = agent.policy.spaces, agent.policy.controller.trace
+    inputs = agent.weights, agent.memory, jnp.zeros(len(spaces.observations))
+    return not spaces.image and jax.eval_shape(lambda *x: trace(spaces, *x), *inputs) is not None
 
-    By default they are those over which its actions change the most.
+
+def record_spikes(agent: Agent, drive: Drive, start: int | None = None, ticks: int = 30) -> Spikes:
+    """Replays a drive's observations to its controller, and keeps its `trace` of some ticks.
+
+    Args:
+        agent: The champion that drove.
+        drive: From `record_drive`.
+        start: The first tick; by default that of the stretch where the actions change most.
+        ticks: How many to keep.
+
+    Example:
+        >>> import jaxevo.plots
+        >>> run = jaxevo.load("pretrained:snn_track2")
+        >>> drive = jaxevo.plots.record_drive(run, env={"ticks": 100})
+        >>> record_spikes(run.champion(), drive, ticks=5).spiked.shape
+        (100, 4)
     """
     policy, controller = agent.policy, agent.policy.controller
-    if not isinstance(controller, Spiking):
-        raise InputError(f"A {type(controller).__name__} controller has no spikes to record.")
+    require(has_spikes(agent), f"A {type(controller).__name__} controller has no spikes to record.")
     count = len(drive.observations)
     require(ticks > 0, f"ticks must be 1 or more, not {ticks}.")
     start = _liveliest(drive.actions, ticks) if start is None else start
     require(0 <= start < count, f"This drive has the ticks 0 to {count - 1}, and not {start}.")
 
     @jax.jit
-    def replay(genome: jax.Array, seed: jax.Array, seen: jax.Array, start: jax.Array) -> Trace:
-        def act(tick: jax.Array, memory: Memory) -> Memory:
+    def replay(genome: jax.Array, seed: jax.Array, seen: jax.Array, start: jax.Array) -> PyTree:
+        def act(tick: jax.Array, memory: PyTree) -> PyTree:
             return policy.act(genome, memory, seen[tick])[0]
 
-        def watch(memory: Memory, tick: jax.Array) -> tuple[Memory, Trace]:
+        def watch(memory: PyTree, tick: jax.Array) -> tuple[PyTree, Trace | None]:
             trace = controller.trace(policy.spaces, policy.weights(genome), memory, seen[tick])
             return act(tick, memory), trace
 
@@ -60,12 +73,25 @@ def record_spikes(
         return jax.lax.scan(watch, memory, start + jnp.arange(ticks))[1]
 
     trace = replay(agent.genome, drive.seed, drive.observations, start)
-    v_mv, spiked = (np.concatenate(np.asarray(field)[: count - start]) for field in trace)
-    return Spikes(v_mv, spiked, coding.output_names(policy.spaces), start)
+    potential, spiked = (np.concatenate(np.asarray(field)[: count - start]) for field in trace)
+    numbered = [f"neuron {index}" for index in range(spiked.shape[1])[-_NUMBERED_NEURONS:]]
+    return Spikes(potential, spiked, controller.output_names(policy.spaces) or numbered, start)
 
 
 def plot_raster(ax: Axes, spikes: Spikes) -> None:
-    """A row for each neuron, and a mark for each spike."""
+    """A row for each neuron, and a mark for each spike.
+
+    Args:
+        ax: Where to draw.
+        spikes: From `record_spikes`.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> potential = np.arange(100)[:, None] % [7, 20]
+        >>> spikes = Spikes(potential, potential == 0, ["left", "right"], first_tick=0)
+        >>> plot_raster(ax, spikes)
+    """
     duration_ms, neurons = spikes.spiked.shape
     hidden = neurons - len(spikes.outputs)
     # Output neurons get rows of full height, and any number of hidden ones share a few.
@@ -88,17 +114,27 @@ def plot_raster(ax: Axes, spikes: Spikes) -> None:
 
 
 def plot_membranes(ax: Axes, spikes: Spikes, duration_ms: int = 200) -> None:
-    """The potentials of the output neurons, one above the other, in the middle of a recording."""
-    first_ms = max(len(spikes.v_mv) - duration_ms, 0) // 2
-    v_mv = spikes.v_mv[first_ms : first_ms + duration_ms, -len(spikes.outputs) :]
-    base_mv = -_TRACE_SPACING_MV * np.arange(len(spikes.outputs))
-    for output, trace_mv in enumerate(v_mv.T):
-        time_ms = first_ms + np.arange(len(trace_mv))
-        ax.plot(time_ms, trace_mv + base_mv[output], color=_colour(output), linewidth=0.9)
-    ax.set_yticks(base_mv + izhikevich.REST_MV, map(as_text, spikes.outputs), color=INK)
-    ax.set(
-        xlabel="time (ms)", ylim=(base_mv[-1] + izhikevich.FLOOR_MV - 10, izhikevich.PEAK_MV + 10)
-    )
+    """The potentials of the output neurons, one above the other, in the middle of a recording.
+
+    Args:
+        ax: Where to draw.
+        spikes: From `record_spikes`.
+        duration_ms: How much of it to show.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> potential = np.arange(100)[:, None] % [7, 20]
+        >>> spikes = Spikes(potential, potential == 0, ["left", "right"], first_tick=0)
+        >>> plot_membranes(ax, spikes, duration_ms=50)
+    """
+    first_ms = max(len(spikes.potential) - duration_ms, 0) // 2
+    potential = spikes.potential[first_ms : first_ms + duration_ms, -len(spikes.outputs) :]
+    offsets = -1.2 * (np.ptp(potential) or 1) * np.arange(len(spikes.outputs))
+    for output, row in enumerate((potential + offsets).T):
+        ax.plot(first_ms + np.arange(len(row)), row, color=_colour(output), linewidth=0.9)
+    ax.set_yticks(offsets + np.median(potential), map(as_text, spikes.outputs), color=INK)
+    ax.set(xlabel="time (ms)")
     ax.margins(x=0)
     _hide_y_axis(ax)
 
@@ -109,6 +145,17 @@ def plot_firing_pattern(
     """How a neuron of a named type answers a current that is switched on after a tenth of the time.
 
     The defaults give Figure 1 of Yee and Teo.
+
+    Args:
+        ax: Where to draw.
+        neuron: One of Izhikevich's types: RS, IB, CH, FS, LTS, TC or RZ.
+        current: The input, in the model's own unit.
+        duration_ms: How long to simulate.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> plot_firing_pattern(ax, "CH", current=10)
     """
     if neuron not in izhikevich.TYPES:
         raise unknown("neuron type", neuron, izhikevich.TYPES)
@@ -118,26 +165,31 @@ def plot_firing_pattern(
     ax.margins(x=0)
 
 
-def plot_weights(ax: Axes, agent: "Agent") -> None:
-    """The weights from the inputs into a spiking or sigmoid network's first layer."""
-    policy, controller = agent.policy, agent.policy.controller
-    if not isinstance(controller, Network):
-        raise InputError(f"A {type(controller).__name__} controller has no layer of weights.")
-    weights = policy.weights(agent.genome)
-    layers = weights.layers if isinstance(controller, Spiking) else weights
-    matrix = np.asarray(layers[0].from_inputs)
-    limit = abs(matrix).max() or 1
-    cells = ax.imshow(
-        matrix, "RdBu_r", Normalize(-limit, limit), aspect="auto", interpolation="none"
-    )
-    inputs = [as_text(channel.name) for channel in policy.spaces.observations]
-    if len(inputs) <= _MAX_NAMED_INPUTS:
-        ax.set_xticks(range(len(inputs)), inputs, rotation=45, ha="right", color=INK)
-    if controller.hidden:
-        ax.set(ylabel="hidden neurons", yticks=[])
-    else:
-        outputs = map(as_text, coding.output_names(policy.spaces))
-        ax.set_yticks(range(len(matrix)), outputs, color=INK)
+def plot_weights(ax: Axes, agent: Agent) -> None:
+    """The controller's `weight_matrix`: in the built-in networks, that of the first layer.
+
+    Args:
+        ax: Where to draw.
+        agent: Such as `run.champion()`. Weights that change in an episode show as they are now.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> import jaxevo
+        >>> run = jaxevo.load("pretrained:snn_track2")
+        >>> plot_weights(ax, run.champion())
+    """
+    controller = agent.policy.controller
+    matrix = controller.weight_matrix(agent.policy.spaces, agent.weights, agent.memory)
+    if matrix is None:
+        raise InputError(f"A {type(controller).__name__} controller has no weight_matrix to draw.")
+    values, sources, targets = matrix
+    scale = CenteredNorm(halfrange=float(abs(values).max()) or 1)
+    cells = ax.imshow(values, "RdBu_r", scale, aspect="auto", interpolation="none")
+    if len(sources) <= _MAX_NAMED_INPUTS:
+        ax.set_xticks(range(len(sources)), map(as_text, sources), rotation=45, ha="right", c=INK)
+    ax.set_yticks(range(len(targets)), map(as_text, targets), color=INK)
+    ax.set_ylabel("" if targets else "hidden neurons")
     ax.tick_params(length=0)
     ax.grid(False)
     ax.spines[:].set_visible(False)
@@ -157,9 +209,7 @@ def _liveliest(actions: np.ndarray, ticks: int) -> int:
 
 @jax.jit
 def _potentials_mv(neuron: izhikevich.Neuron, currents: jax.Array) -> jax.Array:
-    def step(
-        membrane: izhikevich.Membrane, current: jax.Array
-    ) -> tuple[izhikevich.Membrane, jax.Array]:
+    def step(membrane: PyTree, current: jax.Array) -> tuple[PyTree, jax.Array]:
         membrane, spiked = izhikevich.step(neuron, membrane, current)
         return membrane, jnp.where(spiked, izhikevich.PEAK_MV, membrane.v_mv)[0]
 

@@ -22,7 +22,24 @@ def plot_fitness(
     label: str | None = None,
     colour: str | None = None,
 ) -> None:
-    """The mean of a column of `run.metrics` over the runs, with its quartiles and its range."""
+    """The mean of a column of `run.metrics` over the runs, with its quartiles and its range.
+
+    Args:
+        ax: Where to draw.
+        metrics: A row for each run and generation, as in `run.metrics`.
+        column: Such as "best", "mean" or "champion".
+        x: The column along the horizontal axis.
+        label: The curve's name in a legend.
+        colour: By default the axes' next.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> table = {"run": [0, 1, 0, 1], "generation": [0, 0, 1, 1], "best": [1, 3, 5, 9]}
+        >>> plot_fitness(ax, pd.DataFrame(table))
+        >>> ax.lines[0].get_ydata().tolist()
+        [2.0, 7.0]
+    """
     table = metrics.pivot(index="generation", columns="run", values=column)
     table = table.replace([np.inf, -np.inf], np.nan).dropna(how="all")
     table = table.iloc[np.linspace(0, len(table) - 1, min(len(table), _MAX_POINTS), dtype=int)]
@@ -48,7 +65,20 @@ def plot_fitness(
 
 
 def plot_published(ax: Axes, low: float, high: float, label: str, colour: str = MUTED) -> None:
-    """A published result across a plot of fitness: a band, or a line if its ends are equal."""
+    """A published result across a plot of fitness: a band, or a line if its ends are equal.
+
+    Args:
+        ax: Where to draw.
+        low: The band's lower end, in fitness.
+        high: Its upper end.
+        label: Its name in the legend.
+        colour: Of the band.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> plot_published(ax, 850, 900, "the paper")
+    """
     ax.axhspan(
         low,
         high,
@@ -65,7 +95,18 @@ def plot_published(ax: Axes, low: float, high: float, label: str, colour: str = 
 def plot_lap_times(
     ax: Axes, laps_s: Mapping[str, Sequence[float]], colours: Mapping[str, str] | None = None
 ) -> None:
-    """A row for each name, with a dot for each lap and a bar at their mean. NaN is no lap."""
+    """A row for each name, with a dot for each lap and a bar at their mean. NaN is no lap.
+
+    Args:
+        ax: Where to draw.
+        laps_s: Lap times in seconds, by the name of their row.
+        colours: By the same names; grey otherwise.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> plot_lap_times(ax, {"spiking": [41.2, 42.0], "sigmoid": [40.8, np.nan]})
+    """
     for row, (name, times_s) in enumerate(laps_s.items()):
         done_s = np.array(times_s, float)[np.isfinite(times_s)]
         colour = (colours or {}).get(name, MUTED)
@@ -83,7 +124,21 @@ def plot_lap_times(
 
 
 def plot_pareto(ax: Axes, front: pd.DataFrame, x: str, y: str, colour: str | None = None) -> None:
-    """Two columns of a front, a dot for each individual, coloured by a third if one is named."""
+    """Two columns of a front, a dot for each individual, coloured by a third if one is named.
+
+    Args:
+        ax: Where to draw.
+        front: A row for each individual, as in `run.front`.
+        x: The column along the horizontal axis.
+        y: The column along the vertical axis.
+        colour: The column that colours the dots.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().add_subplot()
+        >>> front = pd.DataFrame({"spikes": [10, 40], "score": [700, 900]})
+        >>> plot_pareto(ax, front, "spikes", "score")
+    """
     if colour is None:
         ax.scatter(front[x], front[y], 30, COLOURS[0], alpha=0.7, linewidths=0)
     else:

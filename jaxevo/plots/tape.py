@@ -5,9 +5,7 @@ returns only final states. So item k of a batch resumes the episode for k ticks:
 show each tick of a stretch, and the last is where the next batch resumes.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,30 +14,22 @@ import numpy as np
 from jaxevo.engines.base import Loop, PyTree
 from jaxevo.engines.select import compile_engine
 from jaxevo.envs.base import Environment, Episode, Measures
+from jaxevo.envs.scene import Recording
 from jaxevo.rollout import Outcome, Play, Trial, rollout
 from jaxevo.runs.task import Task
 
 _MAX_STRETCH_TICKS = 128
-
-
-class Tick(NamedTuple):
-    """What a driver saw and did, and where its car was before that."""
-
-    observation: PyTree  # empty in place of an image
-    action: PyTree
-    car: PyTree
+_State = tuple[PyTree, Recording]
 
 
 def without_image(env: Environment, observation: PyTree) -> PyTree:
-    """The observation as a `Tick` keeps it."""
+    """The observation as a `Recording` keeps it."""
     return np.zeros(0, np.float32) if env.spaces.image else observation
 
 
-def record_twin(
-    task: Task, genome: np.ndarray, seed: int, read_car: Callable[[PyTree, PyTree], PyTree]
-) -> tuple[Tick, Outcome]:
-    """An episode's ticks, stacked, and its outcome. `read_car` takes the world and the state."""
-    loop = rollout(_Taped(task.env, read_car), task.policy)
+def record_twin(task: Task, genome: np.ndarray, seed: int) -> tuple[Recording, Outcome]:
+    """An episode's ticks, stacked, and its outcome."""
+    loop = rollout(_Taped(task.env), task.policy)
     world = task.env.world(np.array([seed], np.int32))
     trial = Trial.of(genome, np.int32(seed), np.int32(0))
 
@@ -60,34 +50,31 @@ def record_twin(
 
 @dataclass(frozen=True)
 class _Taped(Environment):
-    """An environment whose state is that of another, with its latest `Tick`."""
+    """An environment whose state is that of another, with a `Recording` of its latest tick."""
 
     env: Environment
-    read_car: Callable[[PyTree, PyTree], PyTree]
 
-    def reset(self, world: PyTree, episode: Episode) -> tuple[PyTree, Tick]:
+    def reset(self, world: PyTree, episode: Episode) -> _State:
         state, spaces = self.env.reset(world, episode), self.env.spaces
         no_action = jnp.zeros(() if spaces.discrete else len(spaces.actions))
         return state, self._tick(world, state, no_action)
 
-    def observe(self, world: PyTree, state: tuple[PyTree, Tick]) -> jax.Array:
+    def observe(self, world: PyTree, state: _State) -> jax.Array:
         return self.env.observe(world, state[0])
 
-    def step(
-        self, world: PyTree, state: tuple[PyTree, Tick], action: jax.Array
-    ) -> tuple[PyTree, Tick]:
+    def step(self, world: PyTree, state: _State, action: jax.Array) -> _State:
         return self.env.step(world, state[0], action), self._tick(world, state[0], action)
 
-    def done(self, state: tuple[PyTree, Tick]) -> jax.Array:
+    def done(self, state: _State) -> jax.Array:
         return self.env.done(state[0])
 
-    def measures(self, state: tuple[PyTree, Tick]) -> Measures:
+    def measures(self, state: _State) -> Measures:
         return self.env.measures(state[0])
 
-    def _tick(self, world: PyTree, state: PyTree, action: jax.Array) -> Tick:
+    def _tick(self, world: PyTree, state: PyTree, action: jax.Array) -> Recording:
         observation = without_image(self.env, self.env.observe(world, state))
         action = action.astype(jnp.int32 if self.env.spaces.discrete else jnp.float32)
-        return Tick(observation, action, self.read_car(world, state))
+        return Recording(observation, action, self.env.snapshot(world, state))
 
 
 def _resumable(loop: Loop) -> Loop:

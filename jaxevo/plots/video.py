@@ -6,16 +6,15 @@ import logging
 import math
 import shutil
 import subprocess
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
-from jaxevo.envs.carracing.env import CarRacing
-from jaxevo.envs.circuit.env import Circuit
+from jaxevo._internal.files import atomic
+from jaxevo.envs.base import Environment
 from jaxevo.errors import require
 from jaxevo.plots.drive import episode_seed, real_ticks, record_drive
 from jaxevo.plots.frames import draw_frames
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 
 FRAMES_PER_S = 25
 MAX_GIF_FRAMES = 750
-"""Pillow keeps a whole GIF in memory. A longer lap is sped up, and a game's own film is cut."""
+"""Pillow keeps a whole GIF in memory. A longer lap is sped up, and any other film is cut."""
 
 
 log = logging.getLogger("jaxevo")
@@ -40,8 +39,8 @@ def check_video(file: Path, task: Task) -> None:
         "An MP4 needs ffmpeg. Install it with `sudo apt install ffmpeg`, or ask for a .gif.",
     )
     require(
-        task.simulator == "real" or isinstance(task.env, Circuit | CarRacing),
-        f"The twin of {type(task.env).__name__} has nothing to film: it has no road.",
+        type(task.env).scene is not Environment.scene or _renders(task),
+        f"{type(task.env).__name__} has nothing to film: it defines no scene().",
     )
 
 
@@ -53,38 +52,58 @@ def record_video(
     seed: int | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> None:
-    """Films the best champion. The keywords mean what they do in `Run.evaluate`.
+    """Films the best champion.
 
-    Circuits and the CarRacing twin show the fastest lap from above. Any other real simulator
-    shows its own pictures.
+    A real simulator that renders shows its own pictures. Otherwise the video is of the
+    environment's `Scene`: its pictures, or else the fastest lap on its road, from above.
+
+    Args:
+        run: A trained run.
+        file: A .gif, or an .mp4, which needs ffmpeg. It is written whole or not at all.
+        simulator: As in `record_drive`.
+        seed: As in `record_drive`.
+        env: As in `record_drive`.
+
+    Example:
+        >>> import tempfile, jaxevo
+        >>> run = jaxevo.load("pretrained:snn_track2")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     record_video(run, f"{folder}/start.gif", env={"ticks": 60})
     """
     file, task = Path(file), run.task_with(simulator, env)
     check_video(file, task)
-    is_gif = file.suffix.lower() == ".gif"
-    if task.simulator == "real" and not isinstance(task.env, Circuit):
+    if _renders(task):
         with contextlib.closing(task.env.make_real("rgb_array")) as game:
-            require(game.render_mode == "rgb_array", "This environment draws no pictures to film.")
-            game_per_s = game.metadata.get("render_fps", FRAMES_PER_S)
-            stride = math.ceil(game_per_s / FRAMES_PER_S)
             ticks = real_ticks(game, run.champion(), episode_seed(run, run.best_run, seed))
-            shown = itertools.islice(ticks, 0, None, stride)
-            frames = (Image.fromarray(np.asarray(game.render())) for _ in shown)
-            _write(file, frames, game_per_s / stride)
-    else:
-        road, lap = record_drive(run, simulator, seed=seed, env=env).road_and_lap()
-        wanted = np.ptp(lap.time_s) * FRAMES_PER_S + 1
-        pace = math.ceil(wanted / MAX_GIF_FRAMES) if is_gif else 1
-        caption = f"{road.name[:20]}, {task.simulator}" + (f", {pace}x speed" if pace > 1 else "")
-        _write(file, draw_frames(road, lap, pace / FRAMES_PER_S, caption), FRAMES_PER_S)
+            ticks_per_s = game.metadata.get("render_fps", FRAMES_PER_S)
+            return _film(file, ticks, lambda _: game.render(), ticks_per_s)
+    drive = record_drive(run, simulator, seed=seed, env=env)
+    if drive.scene.draw:
+        return _film(file, range(len(drive.actions)), drive.scene.draw, drive.scene.ticks_per_s)
+    road, lap = drive.road_and_lap()
+    wanted = np.ptp(lap.time_s) * FRAMES_PER_S + 1
+    pace = math.ceil(wanted / MAX_GIF_FRAMES) if file.suffix.lower() == ".gif" else 1
+    caption = f"{road.name[:20]}, {task.simulator}" + (f", {pace}x speed" if pace > 1 else "")
+    return _write(file, draw_frames(road, lap, pace / FRAMES_PER_S, caption), FRAMES_PER_S)
+
+
+def _renders(task: Task) -> bool:
+    """Whether it plays in a real simulator that draws its own pictures."""
+    if task.simulator == "twin":
+        return False
+    with contextlib.closing(task.env.make_real()) as game:
+        return "rgb_array" in game.metadata.get("render_modes", ())
+
+
+def _film(file: Path, ticks: Iterable, draw: Callable, ticks_per_s: float) -> None:
+    stride = math.ceil(ticks_per_s / FRAMES_PER_S)
+    pictures = map(draw, itertools.islice(ticks, 0, None, stride))
+    _write(file, (Image.fromarray(np.asarray(each)) for each in pictures), ticks_per_s / stride)
 
 
 def _write(file: Path, frames: Iterator[Image.Image], frames_per_s: float) -> None:
-    """Writes the file whole or not at all."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".") as scratch:
-        draft = Path(scratch, f"draft{file.suffix.lower()}").absolute()
-        (_write_gif if draft.suffix == ".gif" else _write_mp4)(draft, frames, frames_per_s)
-        draft.replace(file)
+    with atomic(file.absolute()) as draft:
+        (_write_gif if file.suffix.lower() == ".gif" else _write_mp4)(draft, frames, frames_per_s)
 
 
 def _write_gif(file: Path, frames: Iterator[Image.Image], frames_per_s: float) -> None:

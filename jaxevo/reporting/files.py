@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from jaxevo import cli
+from jaxevo._internal.files import write_atomic
 from jaxevo.errors import require
 
 PAGE, FIGURES = "index.html", "figures"
@@ -28,10 +29,9 @@ def write_files(out: Path, files: Mapping[str, bytes]) -> None:
     require_free(out, files)
     for stale in _untouched(out):
         stale.unlink()
-    (out / FIGURES).mkdir(parents=True, exist_ok=True)
-    (out / _RECORD).write_bytes(b"".join(_entry(*file) for file in files.items()))
+    write_atomic(out / _RECORD, b"".join(_entry(*file) for file in files.items()))
     for name, content in files.items():
-        (out / name).write_bytes(content)
+        write_atomic(out / name, content)
 
 
 def _entry(name: str, content: bytes) -> bytes:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jaxevo import papers
+from jaxevo import papers, plots
 from jaxevo.reporting import figures
 from jaxevo.reporting.content import MAX_ROWS, Panel, Table, number
 from jaxevo.reporting.subject import Subject
@@ -35,7 +35,9 @@ def _panel(track: str, laps: dict[str, Laps], colours: dict[str, str]) -> Panel:
         rows["TORCS's robots"] = list(papers.ROBOT_LAPS_S[track].values())
         rows["SCR's sample driver"] = [papers.SAMPLE_DRIVER_LAPS_S[track]]
         caption += " The grey laps were driven in TORCS."
-    return Panel("laps", "Best laps", caption, figures.lap_times(rows, colours))
+    panel = figures.blank("laps", "Best laps", caption, max(3.8, 0.4 * len(rows)))
+    plots.plot_lap_times(panel.figure.gca(), rows, colours)
+    return panel
 
 
 def _table(laps: dict[str, Laps]) -> Table:

@@ -30,7 +30,15 @@ def write_report(runs: Sequence[Run], out: str | os.PathLike[str], real: str = "
     Args:
         runs: One run, or several to compare.
         out: The folder. An earlier report in it is replaced, and no other file.
-        real: Which champions drive the real simulator: "best", "all" or "none".
+        real: Which champions drive the real simulator: "best", "all" or "none". If it is
+            not installed, the page says so.
+
+    Example:
+        >>> import tempfile, jaxevo
+        >>> runs = [jaxevo.load("pretrained:carracing_ga")]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     write_report(runs, folder, real="none").name
+        'index.html'
     """
     require(1 <= len(runs) <= MAX_RUNS, f"A report takes 1 to {MAX_RUNS} runs, not {len(runs)}.")
     require_among("real", real, ("best", "all", "none"))
@@ -62,7 +70,7 @@ def write_report(runs: Sequence[Run], out: str | os.PathLike[str], real: str = "
 def _sections(everyone: list[Subject]) -> list[Section]:
     arenas: dict[object, list[Subject]] = {}
     for subject in everyone:
-        arenas.setdefault(subject.tracks or subject.arena, []).append(subject)
+        arenas.setdefault(subject.labels.tracks or subject.arena, []).append(subject)
     return [*map(compare, arenas.values()), *map(portray, everyone)]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from jaxevo import cli, plots
+from jaxevo._internal.files import atomic
 from jaxevo.errors import require
 from jaxevo.keys import Keys
 
@@ -40,9 +41,8 @@ def poster(run: "Run", drive: "plots.Drive") -> "Figure":
     """A wide picture of the best champion's drive."""
     from matplotlib.figure import Figure
 
-    from jaxevo.controllers.spiking import Spiking
+    from jaxevo.plots.neurons import has_spikes
     from jaxevo.plots.style import as_text
-    from jaxevo.reporting.subject import simulator_name
 
     road, _ = drive.road_and_lap()
     figure = Figure((11, 4.4))
@@ -51,15 +51,15 @@ def poster(run: "Run", drive: "plots.Drive") -> "Figure":
     speed, inside = right.subplots(2, height_ratios=[1, 1.7])
     plots.plot_racing_line(left.add_subplot(), drive)
     plots.plot_telemetry(speed, drive)
-    if isinstance(run.controller, Spiking):
-        plots.plot_raster(inside, plots.record_spikes(run.champion(), drive))
+    if has_spikes(agent := run.champion()):
+        plots.plot_raster(inside, plots.record_spikes(agent, drive))
         inside.set_title("Its spikes, where its actions change most")
     else:
         plots.plot_telemetry(inside, drive, "pedal")
     lap_s = drive.measures.get("best_lap_s", 0)
     result = f"a lap of {lap_s:.2f} s" if lap_s > 0 else f"fitness {drive.fitness:,.0f}"
     title = f"{as_text(run.config.name)} on {as_text(road.name)}: {result}"
-    where = simulator_name(run, drive.simulator)
+    where = run.env.report_labels().real_simulator if drive.simulator == "real" else "twin"
     figure.suptitle(f"{title} ({where})", x=0.01, ha="left", weight="bold")
     return figure
 
@@ -77,10 +77,9 @@ def main(words: Sequence[str]) -> None:
 
     cli.configure_jax()
     run = load(options.run, trust=options.trust)
-    with styled():
+    with styled(), atomic(out) as draft:
         figure = poster(run, plots.record_drive(run, options.simulator, env=options.env))
-        out.parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(out, dpi=_DPI)
+        figure.savefig(draft, dpi=_DPI)
     print(f"Wrote {out}")
 
 

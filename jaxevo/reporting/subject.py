@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxevo.envs.circuit.env import Circuit
+from jaxevo.envs.scene import Labels
 from jaxevo.errors import InputError, SimulatorError
 from jaxevo.plots.drive import Drive, record_drive
 from jaxevo.plots.style import COLOURS
@@ -22,6 +22,8 @@ class Subject:
 
     Attributes:
         task: None if the run names classes that may not be imported.
+        labels: What its environment calls its tracks and its real simulator.
+        benchmark: Its task's key in `papers`, if its fitness is the environment's own.
         drives: The best champion's episode, by simulator.
         results: By simulator and then by run, the fitness and measures of champions that drove.
         notes: Why anything is missing.
@@ -34,17 +36,20 @@ class Subject:
             self.trained_in: dict(enumerate(run.summary["runs"]))
         }
         self.task: Task | None = None
+        self.labels, self.benchmark = Labels(), ""
         self.drives: dict[str, Drive] = {}
         self.notes: list[str] = []
         with self._noting("The champion was not replayed."):
-            self.task = run.task
+            self.task, self.labels = run.task, run.task.env.report_labels()
+            if run.task.weights == run.task.env.fitness_weights:
+                self.benchmark = self.labels.benchmark
             if "twin" in run.env.simulators:
                 self._drive("twin")
         if not self.task or "real" not in run.env.simulators or real == "none":
             return
-        if real == "all" and self.trained_in != "real":
-            self.results["real"] = dict(enumerate(run.evaluate("real")["results"]))
         with self._noting("Nothing was driven in the real simulator."):
+            if real == "all" and self.trained_in != "real":
+                self.results["real"] = dict(enumerate(run.evaluate("real")["results"]))
             self._drive("real")
 
     def _drive(self, simulator: str) -> None:
@@ -61,32 +66,21 @@ class Subject:
             log.warning("%s: %s", self.label, self.notes[-1])
 
     @property
-    def tracks(self) -> tuple[str, ...]:
-        """The circuits that it races on, if any."""
-        return self.task.env.tracks if self.task and isinstance(self.task.env, Circuit) else ()
-
-    @property
     def track(self) -> str | None:
         """The circuit, if all races are on one."""
-        return self.tracks[0] if len(self.tracks) == 1 else None
+        return self.labels.tracks[0] if len(self.labels.tracks) == 1 else None
 
     @property
     def arena(self) -> str:
         """Where it trained, in a few words."""
-        names, env = [Path(track).name for track in self.tracks], self.run.config.env
+        names, env = [Path(track).name for track in self.labels.tracks], self.run.config.env
         if len(names) > 3:
             return f"{names[0]} and {len(names) - 1} more tracks"
         return ", ".join(names) or str(env.get("id") or env["name"])
 
     def where(self, simulator: str) -> str:
         """What to call a simulator."""
-        return simulator_name(self.run, simulator)
-
-
-def simulator_name(run: Run, simulator: str) -> str:
-    """The twin as such, and the real simulator by its own name if it has one."""
-    names = {"circuit": "TORCS", "carracing": "gymnasium", "gymnasium": "gymnasium"}
-    return names.get(run.config.env["name"], "real") if simulator == "real" else "twin"
+        return self.labels.real_simulator if simulator == "real" else "twin"
 
 
 def subjects(runs: Sequence[Run], real: str) -> list[Subject]:

@@ -1,6 +1,8 @@
 """Reports, read as a browser would read them."""
 
 import json
+import subprocess
+import sys
 
 import lxml.html
 import pytest
@@ -87,3 +89,15 @@ def test_a_report_replaces_an_earlier_one_but_no_other_file(toy, tmp_path, capsy
         report.main(words)
     assert "index.html is not as a report wrote it" in capsys.readouterr().err
     assert (tmp_path / "index.html").read_text() == "mine"
+
+
+def test_carracing_is_reported_without_box2d_and_pygame(tmp_path):
+    script = (
+        "import sys; sys.modules.update(Box2D=None, pygame=None);"
+        "from jaxevo import report; report.main(sys.argv[1:])"
+    )
+    words = ["run=pretrained:carracing_ga", "real=all", f"out={tmp_path}"]
+    subprocess.run([sys.executable, "-c", script, *words], check=True)
+    assert "Racing line" in page_in(tmp_path).xpath("//img/@alt")
+    (note,) = page_in(tmp_path).xpath("//p[@class='note']/text()")
+    assert "jaxevo[carracing]" in note

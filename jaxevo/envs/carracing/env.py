@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import gymnasium
 import jax
@@ -13,8 +13,10 @@ from jaxevo.config import require_within
 from jaxevo.envs.base import Environment, Episode, Measures
 from jaxevo.envs.carracing import actions, features, pixels, twin
 from jaxevo.envs.carracing.generate import centre_line
+from jaxevo.envs.carracing.scene import game_scene
 from jaxevo.envs.carracing.track import Tracks, stack, tabulate
 from jaxevo.envs.carracing.twin import State
+from jaxevo.envs.scene import Labels, Recording, Scene
 from jaxevo.errors import unknown
 from jaxevo.spaces import Spaces
 
@@ -111,6 +113,19 @@ class CarRacing(Environment[Tracks, State]):
         else:
             game = make(f"{_GYM}:CarRacingFeatures-v0", lookahead=self.lookahead)
         return Measured(game if self.repeat == 1 else Repeated(game, self.repeat))
+
+    def scene(self, seed: int, recording: Recording) -> Scene:
+        return game_scene(seed, recording, self.actions, self.repeat)
+
+    def snapshot(self, world: Tracks, state: State) -> tuple[jax.Array, ...]:
+        return state.car.x, state.car.y, state.car.angle, state.car.vx, state.car.vy
+
+    def real_snapshot(self, simulator: Any, info: dict[str, Any]) -> tuple[float, ...]:
+        hull = simulator.car.hull
+        return *hull.position, hull.angle, *hull.linearVelocity
+
+    def report_labels(self) -> Labels:
+        return Labels("gymnasium", benchmark="ddqn" if self.observation == "pixels" else "ga")
 
 
 @functools.lru_cache(maxsize=2048)  # 23 kB each; validation seeds come back again and again

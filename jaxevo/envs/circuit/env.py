@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,10 +18,12 @@ from jaxevo.envs.base import Environment, Episode, Measures
 from jaxevo.envs.circuit import race, rangefinders
 from jaxevo.envs.circuit.car import Car, stock_car
 from jaxevo.envs.circuit.cockpit import Cockpit
+from jaxevo.envs.circuit.scene import race_scene
 from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, Referee, Tally
 from jaxevo.envs.circuit.scr import Sensors
 from jaxevo.envs.circuit.tables import Column, Road, pack
 from jaxevo.envs.circuit.tracks import check_track, load_track
+from jaxevo.envs.scene import Labels, Recording, Scene
 from jaxevo.errors import require
 from jaxevo.spaces import Spaces, bounds
 
@@ -186,6 +188,19 @@ class Circuit(Environment[World, State]):
         for name in self.tracks:
             check_track(name)
         return TorcsEnv(self, render_mode)
+
+    def scene(self, seed: int, recording: Recording) -> Scene:
+        return race_scene(load_track(self.track_of(seed)), recording)
+
+    def snapshot(self, world: World, state: State) -> Sensors:
+        return self.read_sensors(world, state)._replace(rays_m=jnp.zeros(0))
+
+    def real_snapshot(self, simulator: Any, info: dict[str, Any]) -> Sensors:
+        return info["sensors"]
+
+    def report_labels(self) -> Labels:
+        as_published = len(self.tracks) == 1 and self.ticks == Circuit.ticks
+        return Labels("TORCS", self.tracks, self.tracks[0] if as_published else "")
 
     def car(self, seed: jax.Array) -> Car:
         """The car of an episode in the twin."""
