@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from jaxevo.runs.run import Run
 
 _PREFIXES = {"spiking": "snn", "sigmoid": "sigmoid"}
-_ROBOTS = ("berniw:3", "bt:2", "damned:6", "inferno:3", "olethros:2")
+_ROBOTS = ("berniw:3", "bt:2", "inferno:3", "olethros:2")  # in our car
 
 
 @dataclasses.dataclass

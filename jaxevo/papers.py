@@ -59,29 +59,26 @@ ROBOT_LAPS_S = {
     "a-speedway": {
         "berniw": 28.74,
         "bt": 30.49,
-        "damned": 29.81,
         "inferno": 28.80,
         "olethros": 31.51,
     },
     "g-track-1": {
         "berniw": 41.05,
         "bt": 41.24,
-        "damned": 40.65,
         "inferno": 41.01,
         "olethros": 41.33,
     },
     "street-1": {
         "berniw": 80.41,
         "bt": 86.23,
-        "damned": 85.54,
         "inferno": 80.39,
         "olethros": 85.30,
     },
 }
 """The best laps of TORCS 1.3.7's robots, alone for 10,000 ticks with their own setups and fuel.
 
-They are berniw 3, bt 2, inferno 3 and olethros 2 in car1-trb1, and damned 6 in car5-trb1. The
-robots tita 3 and lliaw 3 drive exactly as inferno 3 does.
+They are the robots that drive our car, car1-trb1: berniw 3, bt 2, inferno 3 and olethros 2. The
+other two, tita 3 and lliaw 3, drive exactly as inferno 3 does. Robots in other cars can be faster.
 """
 
 SAMPLE_DRIVER_LAPS_S = {"a-speedway": 60.12, "g-track-1": 85.08, "street-1": 174.09}

@@ -3,6 +3,10 @@ import pytest
 
 from jaxevo import papers
 from jaxevo.envs.circuit.tracks import load_track
+from jaxevo.torcs.grid import built_in_robots
+from jaxevo.torcs.install import require_data
+from jaxevo.torcs.params import read_params
+from tests.commands import ROOT
 
 
 @pytest.mark.parametrize(
@@ -21,3 +25,14 @@ def test_the_laps_give_the_last_row_of_the_papers_tables(controller, means, devi
 def test_the_tracks_have_the_papers_lengths():
     lengths_m = [load_track(name).length_m for name in papers.TRACKS.values()]
     assert lengths_m == pytest.approx([1908.32, 2057.56, 3823.05], abs=0.01)
+
+
+def test_the_robots_that_we_compare_with_drive_our_car():
+    in_our_car = set()
+    for robot in built_in_robots().values():
+        listing = read_params(require_data() / "drivers" / robot.module / f"{robot.module}.xml")
+        if listing.at("Robots", "index", str(robot.number)).strings["car name"] == "car1-trb1":
+            in_our_car.add(robot.module)
+    assert all(laps_s.keys() <= in_our_car for laps_s in papers.ROBOT_LAPS_S.values())
+    best = " | ".join(f"{min(laps_s.values()):.2f}" for laps_s in papers.ROBOT_LAPS_S.values())
+    assert f"| TORCS's best robot in our car | {best} |" in (ROOT / "README.md").read_text()

@@ -32,7 +32,7 @@ def _panel(track: str, laps: dict[str, Laps], colours: dict[str, str]) -> Panel:
     rows = {name: list(times_s.values()) for name, times_s in laps.items()}
     caption = "A dot for each champion that drove, and a bar at their mean."
     if track in papers.ROBOT_LAPS_S:
-        rows["TORCS's robots"] = list(papers.ROBOT_LAPS_S[track].values())
+        rows["TORCS's robots in our car"] = list(papers.ROBOT_LAPS_S[track].values())
         rows["SCR's sample driver"] = [papers.SAMPLE_DRIVER_LAPS_S[track]]
         caption += " The grey laps were driven in TORCS."
     panel = figures.blank("laps", "Best laps", caption, max(3.8, 0.4 * len(rows)))
