@@ -4,9 +4,9 @@ import hashlib
 import platform
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
+from jaxevo._internal.files import atomic
 from jaxevo.cache import cache_folder
 from jaxevo.errors import require
 
@@ -33,17 +33,26 @@ def _compile(name: str, *arguments: str) -> Path:
     for source in sorted(SOURCES.glob("*.[ch]")):
         digest.update(source.read_bytes())
     library = cache_folder("torcs") / f"{name}-{digest.hexdigest()[:16]}.so"
-    if library.exists():
+    if _is_whole(library):
         return library.absolute()
     require(
         shutil.which("cc"),
         "The TORCS robot needs a C compiler. Install one with `sudo apt install gcc libc6-dev`.",
     )
     # Many workers may build at once, so a library gets its name only when it is whole.
-    with tempfile.TemporaryDirectory(dir=library.parent) as folder:
-        draft = Path(folder, library.name).absolute()
-        command = ["cc", *_FLAGS, "-o", str(draft), *arguments]
+    with atomic(library) as draft:
+        command = ["cc", *_FLAGS, "-o", str(draft.absolute()), *arguments]
         built = subprocess.run(command, cwd=SOURCES, capture_output=True, text=True)
         require(built.returncode == 0, f"The TORCS robot did not compile:\n{built.stderr}")
-        draft.replace(library)
+        code = draft.read_bytes()
+        draft.write_bytes(code + hashlib.sha256(code).digest())  # the loader ignores what follows
     return library.absolute()
+
+
+def _is_whole(library: Path) -> bool:
+    """Whether the library ends in the checksum of the rest."""
+    try:
+        content = library.read_bytes()
+    except OSError:
+        return False
+    return hashlib.sha256(content[:-32]).digest() == content[-32:]
