@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from lxml import etree
@@ -32,11 +33,26 @@ _TO_SI = {
 }
 
 
+class Numbers(dict[str, Any]):
+    """Numbers by name. A value that is no number is stored as the complaint about it.
+
+    TORCS builds tracks that have such values in their scenery, so only reading one is an error.
+    """
+
+    def __getitem__(self, name: str) -> float:
+        value = super().__getitem__(name)
+        require(not isinstance(value, str), value)
+        return value
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+
 @dataclass
 class Section:
     """A section of a parameter file. `sections` keeps the order of the document."""
 
-    numbers: dict[str, float] = field(default_factory=dict)  # in SI units
+    numbers: Numbers = field(default_factory=Numbers)  # in SI units
     limits: dict[str, tuple[float, float]] = field(default_factory=dict)  # `min` and `max`, in SI
     strings: dict[str, str] = field(default_factory=dict)
     sections: dict[str, "Section"] = field(default_factory=dict)
@@ -135,22 +151,22 @@ def _to_section(element: etree._Element, file: Path) -> Section:
         elif child.tag == "attstr":
             section.strings.setdefault(name, child.get("val", ""))
         elif name not in section.numbers:
-            value = section.numbers[name] = _number(child, "val", file)
-            low, high = (
-                _number(child, key, file) if key in child.attrib else value
-                for key in ("min", "max")
-            )
-            section.limits[name] = (min(low, value), max(high, value))
+            value, *limits = (_number(child, key) for key in ("val", "min", "max"))
+            if value is None:
+                where, text = f"{file}, line {child.sourceline}", child.get("val", "")
+                section.numbers[name] = f"{where}: {name!r} is {text!r}, not a number."
+            else:
+                low, high = (value if limit is None else limit for limit in limits)
+                section.numbers[name] = value
+                section.limits[name] = (min(low, value), max(high, value))
     return section
 
 
-def _number(element: etree._Element, key: str, file: Path) -> float:
+def _number(element: etree._Element, key: str) -> float | None:
     text = element.get(key, "")
     try:
         value = float(int(text, 16) if text.startswith("0x") else text)
         value *= unit_to_si(element.get("unit", ""))
     except (ValueError, OverflowError):
-        value = math.nan
-    where = f"{file}, line {element.sourceline}"
-    require(math.isfinite(value), f"{where}: {element.get('name')!r} is {text!r}, not a number.")
-    return value
+        return None
+    return value if math.isfinite(value) else None

@@ -12,13 +12,13 @@ import numpy as np
 from jaxevo.envs.circuit.layout import Layout, Profile, Segment, Side, Surface, plan_pieces
 from jaxevo.envs.circuit.track import Grid, Style, chain
 from jaxevo.errors import InputError, require
-from jaxevo.torcs.params import Section, read_params
+from jaxevo.torcs.params import Numbers, Section, read_params
 
 MAX_PIECES = 20_000
 MAX_LENGTH_M = 100_000
 MAX_WIDTH_M = 1000
-MAX_GAP_M = 1.0
-"""How far from its start a track may end. TORCS's own end within 0.3 m."""
+MAX_GAP_M, MAX_KINK_DEG = 15.0, 5.0
+"""How far from its start a track may end. TORCS never checks; its own end within 0.3 m."""
 
 STYLES = {"plan": Style.FLAT, "curb": Style.KERB, "wall": Style.WALL}
 _TURNS = {"str": 0, "lft": 1, "rgt": -1}
@@ -75,9 +75,9 @@ def _check_circuit(segments: list[Segment]) -> None:
     x_m, y_m, heading = (field[-1] for field in chain(curvature, length_m))
     gap_m, kink = math.hypot(x_m, y_m), abs(math.remainder(heading, math.tau))
     require(
-        gap_m <= MAX_GAP_M and kink < math.radians(2),
+        gap_m <= MAX_GAP_M and kink < math.radians(MAX_KINK_DEG),
         f"it is not a circuit: it ends {gap_m:.1f} m and {math.degrees(kink):.1f} degrees "
-        "from its start.",
+        f"from its start, and the limits are {MAX_GAP_M:g} m and {MAX_KINK_DEG:g} degrees.",
     )
 
 
@@ -246,6 +246,6 @@ class _SegmentReader:
 def _with_prefix(section: Section, prefix: str) -> Section:
     numbers, strings = section.numbers.items(), section.strings.items()
     return Section(
-        numbers={key.removeprefix(prefix): n for key, n in numbers if key.startswith(prefix)},
+        numbers=Numbers((k.removeprefix(prefix), n) for k, n in numbers if k.startswith(prefix)),
         strings={key.removeprefix(prefix): s for key, s in strings if key.startswith(prefix)},
     )

@@ -97,4 +97,4 @@ def test_entities_that_multiply_are_refused(tmp_path):
 def test_broken_files_name_their_fault(tmp_path, text, message):
     (tmp_path / "broken.xml").write_text(text)
     with pytest.raises(InputError, match=message):
-        read_params(tmp_path / "broken.xml")
+        read_params(tmp_path / "broken.xml").numbers.get("lg")

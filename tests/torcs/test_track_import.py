@@ -94,6 +94,7 @@ def test_a_track_that_lives_elsewhere_gets_the_default_surfaces(tmp_path, encodi
         ("Main Track", "Mane Track", "no `Main Track`"),
         ("Track Segments", "Segments", "no segments"),
         ('val="400"', 'val="380"', "not a circuit: it ends 20.0 m"),
+        ('val="400"', 'val="ABCD"', "'lg' is 'ABCD', not a number"),
         ('val="400"', 'val="-400"', "segment 'down' needs a length"),
         ('val="400"', 'val="1e12"', "segment 'down' needs a length"),
         ('val="50"', 'val="5"', "segment 'far turn' has a radius under half the width"),
@@ -111,3 +112,19 @@ def test_what_cannot_be_handled_is_refused_by_name(tmp_path, old, new, message):
     file.write_text(PAPERCLIP.replace(old, new), encoding="utf-8")
     with pytest.raises(InputError, match=f"track 'odd'.*{message}"):
         import_track(file)
+
+
+SCENERY = """<section name="Radio"><attnum name="station" val="ABCD"/><attnum name="no value"/>
+<attnum name="volume" min="low" val="1"/></section></params>"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("</params>", SCENERY), *(('val="400"', f'val="{m}"') for m in (398.9, 401.1, 388, 412))],
+    ids=["words for numbers", "398.9", "401.1", "388", "412"],
+)
+def test_blemishes_that_torcs_builds_are_built_alike(tmp_path, old, new):
+    file = tmp_path / "blemished.xml"
+    file.write_text(PAPERCLIP.replace(old, new), encoding="utf-8")
+    (real,) = built_by_torcs([file])
+    np.testing.assert_allclose(build(import_track(file)).piece_length_m, real["length"], atol=2e-3)
