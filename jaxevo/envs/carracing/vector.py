@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
-from jaxevo.envs.carracing import features, twin
+from jaxevo.envs.carracing import features, pixels, twin
 from jaxevo.envs.carracing.actions import action_space, checked
 from jaxevo.envs.carracing.env import CarRacing
 from jaxevo.envs.carracing.generate import centre_line
@@ -18,21 +18,47 @@ from jaxevo.envs.carracing.track import Tracks, stack, tabulate
 from jaxevo.errors import require
 
 MAX_ENVS = 16_384  # their tracks take 380 MB
+_FRAME_SIZES = {"rgb_array": (400, 600), "state_pixels": (pixels.SIZE, pixels.SIZE)}  # the game's
 
 
 class TwinVectorEnv(gymnasium.vector.VectorEnv):
-    """Behaves like a `SyncVectorEnv` of `CarRacingFeatures-v0`, later episodes' tracks included."""
+    """Behaves like a `SyncVectorEnv` of `CarRacingFeatures-v0`, later episodes' tracks included.
 
-    metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
+    Args:
+        num_envs: How many cars there are.
+        actions: As `CarRacing.actions`.
+        lookahead: As `CarRacing.lookahead`.
+        render_mode: "state_pixels" for frames of 96 x 96, or "rgb_array" for the same stretched
+            to the game's 400 x 600.
+        max_episode_steps: The time limit: by default the game's, and none if -1.
+    """
+
+    metadata = {  # noqa: RUF012
+        "autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP,
+        "render_modes": list(_FRAME_SIZES),
+        "render_fps": 50,
+    }
 
     def __init__(
         self,
         num_envs: int = 1,
         actions: str = "continuous",
         lookahead: tuple[int, ...] = features.LOOKAHEAD,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
     ) -> None:
         require(1 <= num_envs <= MAX_ENVS, f"num_envs must be 1 to {MAX_ENVS}, not {num_envs}.")
-        self.num_envs = num_envs
+        require(
+            render_mode is None or render_mode in _FRAME_SIZES,
+            f"render_mode must be one of {', '.join(_FRAME_SIZES)}, not {render_mode!r}.",
+        )
+        limit = twin.MAX_STEPS if max_episode_steps is None else max_episode_steps
+        require(
+            isinstance(limit, int | np.integer) and (limit > 0 or limit == -1),
+            f"max_episode_steps must be a whole number above 0, or -1, not {limit!r}.",
+        )
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self.max_episode_steps = limit
         self.single_observation_space = features.observation_space(lookahead)
         self.single_action_space = action_space(actions)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -45,18 +71,35 @@ class TwinVectorEnv(gymnasium.vector.VectorEnv):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Starts every car afresh. One seed s stands for the seeds s, s + 1, ..."""
-        require(not options, f"The twin takes no reset options, but was given {options}.")
+        """Starts every car afresh, or those that `options["reset_mask"]` marks.
+
+        One seed s stands for the seeds s, s + 1, ...
+        """
+        options = dict(options or {})
+        mask = options.pop("reset_mask", np.ones(self.num_envs, bool))
+        require(not options, f"The twin's one reset option is reset_mask, but got {options}.")
+        if not isinstance(mask, np.ndarray) or mask.dtype != bool:
+            raise TypeError(f"reset_mask must be a NumPy array of booleans, not {mask!r}.")
+        require(
+            mask.shape == (self.num_envs,) and mask.any(),
+            f"reset_mask must have the shape ({self.num_envs},) and mark at least one car.",
+        )
+        if self._state is None and not mask.all():
+            raise gymnasium.error.ResetNeeded("Reset all cars before only some of them.")
         if seed is not None:
             seeds = seed if isinstance(seed, Sequence) else range(seed, seed + self.num_envs)
             require(len(seeds) == self.num_envs, f"Give one seed or {self.num_envs} of them.")
             self._generators = [
-                np.random.default_rng(old if new is None else new)
-                for old, new in zip(self._generators, seeds, strict=True)
+                np.random.default_rng(new) if chosen and new is not None else old
+                for old, new, chosen in zip(self._generators, seeds, mask, strict=True)
             ]
-        self._tracks = jax.device_put(stack(map(self._next_track, range(self.num_envs))))
-        self._ended = np.zeros(self.num_envs, bool)
-        self._state, observations = _reset(self._env, self._tracks)
+        if mask.all():
+            self._tracks = jax.device_put(stack(map(self._next_track, range(self.num_envs))))
+            self._state = None
+        else:
+            self._renew_tracks(mask)
+        self._ended = self._ended & ~mask
+        self._state, observations = _reset(self._env, self._tracks, self._state, mask)
         return np.array(observations), {}
 
     def step(
@@ -66,13 +109,27 @@ class TwinVectorEnv(gymnasium.vector.VectorEnv):
         if self._state is None:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
         actions = checked(self._env.actions, actions, batch=(self.num_envs,))
-        for slot in np.flatnonzero(self._ended).tolist():
-            self._tracks = _replace_track(self._tracks, slot, self._next_track(slot))
+        self._renew_tracks(self._ended)
         self._state, results = _step(self._env, self._tracks, self._state, actions, self._ended)
-        observations, rewards, terminated, truncated, laps = map(np.array, results)
+        observations, rewards, terminated, steps, laps = map(np.array, results)
+        truncated = (steps >= self.max_episode_steps) & (self.max_episode_steps > 0)
         self._ended = terminated | truncated
         info = {"lap_finished": laps, "_lap_finished": terminated} if terminated.any() else {}
         return observations, rewards.astype(np.float64), terminated, truncated, info
+
+    def render(self) -> tuple[np.ndarray, ...] | None:
+        """A frame for each car, or None without a `render_mode`."""
+        if self.render_mode is None:
+            return None
+        if self._state is None:
+            raise gymnasium.error.ResetNeeded("Call reset() before render().")
+        rows, columns = (np.arange(n) * pixels.SIZE // n for n in _FRAME_SIZES[self.render_mode])
+        frames = np.asarray(_render(self._tracks, self._state))
+        return tuple(frame[np.ix_(rows, columns)] for frame in frames)
+
+    def _renew_tracks(self, mask: np.ndarray) -> None:
+        for slot in np.flatnonzero(mask).tolist():
+            self._tracks = _replace_track(self._tracks, slot, self._next_track(slot))
 
     def _next_track(self, slot: int) -> Tracks:
         return tabulate(centre_line(self._generators[slot]))
@@ -84,9 +141,18 @@ def _replace_track(tracks: Tracks, slot: jax.Array, track: Tracks) -> Tracks:
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _reset(env: CarRacing, tracks: Tracks) -> tuple[twin.State, jax.Array]:
-    states = jax.vmap(twin.reset, (None, 0))(tracks, jnp.arange(len(tracks.tiles), dtype=jnp.int32))
+def _reset(
+    env: CarRacing, tracks: Tracks, before: twin.State | None, mask: jax.Array
+) -> tuple[twin.State, jax.Array]:
+    states = jax.vmap(twin.reset, (None, 0))(tracks, jnp.arange(len(mask), dtype=jnp.int32))
+    if before is not None:
+        states = jax.tree.map(functools.partial(jax.vmap(jnp.where), mask), states, before)
     return states, jax.vmap(env.observe, (None, 0))(tracks, states)
+
+
+@jax.jit
+def _render(tracks: Tracks, states: twin.State) -> jax.Array:
+    return jax.lax.map(functools.partial(pixels.render, tracks), states)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -97,5 +163,5 @@ def _step(
     fresh, moved = twin.reset(tracks, before.place.slot), env.step(tracks, before, action)
     state = jax.tree.map(functools.partial(jnp.where, ended), fresh, moved)
     reward = jnp.where(ended, 0, twin.reward(before, state))
-    flags = twin.terminated(state), twin.truncated(state), twin.lap_finished(state)
+    flags = twin.terminated(state), state.steps, twin.lap_finished(state)
     return state, (env.observe(tracks, state), reward, *flags)

@@ -48,3 +48,28 @@ def test_misuse_is_refused():
     twin.reset()
     with pytest.raises(InputError, match="finite"):
         twin.step(np.full((2, 3), np.nan))
+
+
+def test_masks_time_limits_and_frames_are_as_in_gymnasiums_vector_env():
+    keys = {"max_episode_steps": 4, "render_mode": "rgb_array"}
+    twin, real = both = [gymnasium.make_vec(name, 3, **keys) for name in (TWIN, REAL)]
+    gas, truncations = np.tile(np.float32([0, 1, 0]), (3, 1)), 0
+    for step in range(10):
+        if step in (0, 2, 4):  # the last comes just after two cars have ended
+            mask = np.array([True, step == 0, step != 2])
+            starts = [env.reset(seed=step, options={"reset_mask": mask})[0] for env in both]
+            np.testing.assert_allclose(*starts, atol=0.03)
+        (seen, *rest, _), (expected, *real_rest, _) = twin.step(gas), real.step(gas)
+        np.testing.assert_allclose(seen, expected, atol=0.03)
+        np.testing.assert_allclose(rest, real_rest, atol=1e-5)
+        truncations += rest[-1].sum()
+    assert truncations == 4
+    frames, real_frames = np.array(twin.render()), np.array(real.render())
+    assert (frames.shape, frames.dtype) == (real_frames.shape, real_frames.dtype)
+    assert np.median(np.abs(frames - real_frames.astype(int))) < 10
+
+
+def test_a_time_limit_can_be_longer_than_the_games():
+    twin = gymnasium.make_vec(TWIN, 1, max_episode_steps=1002)
+    twin.reset(seed=0)
+    assert [twin.step(np.zeros((1, 3)))[3][0] for _ in range(1002)] == [False] * 1001 + [True]
