@@ -18,6 +18,7 @@ from jaxevo.torcs.crew import Crew
 from jaxevo.torcs.protocol import Signal
 
 SAMPLE = "sample"
+_BLANK = (0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 class Driver(NamedTuple):
@@ -39,7 +40,7 @@ class Result(NamedTuple):
     ticks: int
     ticks_off_road: int
     fitness: float | None  # Yee and Teo's, which only a race that used up its ticks has
-    retired: bool = False  # it saw neither the flag nor the last tick of a `race`
+    retired: bool = False  # it was wrecked, or taken off the track before a `race` ended
 
 
 def load_driver(name: str, *, trust: bool = False) -> Driver:
@@ -82,8 +83,15 @@ class Seat:
         if self._agent:
             self._agent.reset()
 
+    @property
+    def wrecked(self) -> bool:
+        """Whether the car has so much damage that TORCS will take it off the track."""
+        return self.started and self.crew.retired
+
     def answer(self, state: np.ndarray) -> tuple[float, ...]:
-        """The controls for this tick."""
+        """The controls for this tick. A wreck rolls on for a while, which does not count."""
+        if self.wrecked:
+            return _BLANK
         if self.started:
             self.crew.update(state)
         else:
@@ -92,7 +100,7 @@ class Seat:
         if self.crew.tally.laps > len(self.laps_s):
             self.laps_s.append(round(float(state["lastLapTime"]), 3))
         if self._agent is None:
-            return (0.0, 0.0, 0.0, 0.0, 0.0)
+            return _BLANK
         return self.crew.controls(self._agent.act(self.crew.observation))
 
     def result(self) -> Result:
@@ -107,6 +115,7 @@ class Seat:
             ticks=int(tally.ticks),
             ticks_off_road=int(tally.ticks_off_road),
             fitness=self.crew.fitness if self.crew.done else None,
+            retired=self.wrecked,
         )
 
 
@@ -121,6 +130,7 @@ def drive(
 
     A race that reaches `ticks` (by default the driver's own `env.ticks`) is the last. The client
     then asks for a restart, as the sample client does, which frees the server for the next one.
+    A wreck just leaves, as a restart would end the race of the others.
     """
     seat = Seat(driver.name, driver, driver.circuit.ticks if ticks is None else ticks)
     with Client(host, port, seat.rays_deg, timeout_s) as client:
@@ -140,6 +150,9 @@ def _drive_one_race(seat: Seat, client: Client) -> Signal | None:
         message = client.receive()
         if not isinstance(message, Signal):
             owed = seat.answer(message)
+            if seat.wrecked:
+                client.send(owed)
+                return None
             if seat.crew.done:
                 client.ask_to_restart()
                 return None

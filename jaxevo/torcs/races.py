@@ -3,7 +3,9 @@
 import contextlib
 import selectors
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+
+import numpy as np
 
 from jaxevo.envs.circuit.scoring import MAX_TICKS
 from jaxevo.errors import SimulatorError, require
@@ -74,36 +76,77 @@ def _line_up(
     return entrants, ours
 
 
+class _Standings:
+    """Follows a race from its cars' states: who has finished, and who is out."""
+
+    def __init__(self, seats: Collection[Seat], laps: int) -> None:
+        self._seats, self._laps = seats, laps
+        self._finishers: dict[Seat, Result] = {}
+        self._grid_m: dict[Seat, float] = {}  # from the start line, round the track
+        self._states, self._last_state = 0, dict.fromkeys(seats, 0)
+        self.dismissed: set[Seat] = set()  # TORCS has said that it is done with them
+        self.time_is_up = False
+
+    def answer(self, seat: Seat, state: np.ndarray) -> tuple[float, ...]:
+        """Takes a car's state, and gives its controls."""
+        self._states = self._last_state[seat] = self._states + 1
+        self._grid_m.setdefault(seat, float(state["distFromStart"]))
+        laps, controls = len(seat.laps_s), seat.answer(state)
+        # Once there is a winner, every car finishes at the line, even if it has been lapped.
+        if len(seat.laps_s) > laps and (self._finishers or len(seat.laps_s) == self._laps):
+            self._finishers.setdefault(seat, seat.result())
+        return controls
+
+    @property
+    def decided(self) -> bool:
+        """Whether nothing that TORCS may still send would change the results."""
+        return len(self.dismissed) == len(self._seats) or all(
+            seat in self._finishers
+            or seat.wrecked
+            or (seat in self.dismissed and self._left_behind(seat))
+            for seat in self._seats
+        )
+
+    def results(self) -> list[Result]:
+        """From the winner down, with the cars that are out last."""
+        return [self._result(seat) for seat in sorted(self._grid_m, key=self._rank)]
+
+    def _left_behind(self, seat: Seat) -> bool:
+        """Whether the others have driven on for some ticks without this car."""
+        return self._states - self._last_state[seat] > 3 * len(self._seats)
+
+    def _result(self, seat: Seat) -> Result:
+        # TORCS ends the race a lap after the winner's last, when a slow car may still be running.
+        running = bool(self.time_is_up or self._finishers) and not self._left_behind(seat)
+        retired = seat.wrecked or not running
+        return self._finishers.get(seat) or seat.result()._replace(retired=retired)
+
+    def _rank(self, seat: Seat) -> tuple[bool, int, bool, float]:
+        result, finished = self._result(seat), seat in self._finishers
+        behind = sum(result.laps_s) if finished else -self._grid_m[seat] - result.distance_m
+        return result.retired, -len(result.laps_s), finished, behind
+
+
 def _run(torcs: Torcs, seats: dict[Client, Seat]) -> list[Result]:
-    """Answers whichever car TORCS asks about, until it ends the race or the ticks run out."""
-    finishers: dict[Seat, Result] = {}
-    grid_m: dict[Seat, float] = {}  # from the start line, round the track
+    """Answers whichever car TORCS asks about, until the race is decided or the ticks run out."""
+    standings = _Standings(seats.values(), torcs.grid.laps)
     with selectors.DefaultSelector() as selector:
         for newcomer in seats:
             newcomer.ask_to_join()
             selector.register(newcomer, selectors.EVENT_READ, newcomer)
-        while len(finishers) < len(seats) and (client := _next_to_speak(torcs, selector)):
+        while not standings.decided and (client := _next_to_speak(torcs, selector)):
             seat, message = seats[client], client.receive()
             if message is Signal.IDENTIFIED:
                 continue
-            if isinstance(message, Signal) or (seat.started and seat.crew.done):
+            if isinstance(message, Signal):
+                standings.dismissed.add(seat)
+                selector.unregister(client)
+            elif seat.started and seat.crew.done and not seat.wrecked:
+                standings.time_is_up = True
                 break
-            grid_m.setdefault(seat, float(message["distFromStart"]))
-            laps = len(seat.laps_s)
-            client.send(seat.answer(message))
-            # Once there is a winner, every car finishes at the line, even if it has been lapped.
-            if len(seat.laps_s) > laps and (finishers or len(seat.laps_s) == torcs.grid.laps):
-                finishers[seat] = seat.result()
-
-    def standing(seat: Seat) -> tuple[int, bool, float]:
-        finished = seat in finishers
-        behind = sum(seat.laps_s) if finished else -grid_m[seat] - seat.result().distance_m
-        return -len(seat.laps_s), finished, behind
-
-    return [
-        finishers.get(seat) or seat.result()._replace(retired=not seat.crew.done)
-        for seat in sorted(grid_m, key=standing)
-    ]
+            else:
+                client.send(standings.answer(seat, message))
+    return standings.results()
 
 
 def _next_to_speak(torcs: Torcs, selector: selectors.BaseSelector) -> Client | None:

@@ -4,7 +4,9 @@ import pytest
 
 from jaxevo.errors import InputError
 from jaxevo.torcs.__main__ import main
-from jaxevo.torcs.drivers import load_driver
+from jaxevo.torcs.drivers import drive, load_driver
+from jaxevo.torcs.grid import Entrant, Grid, built_in_robot
+from jaxevo.torcs.process import Torcs
 from jaxevo.torcs.races import race, time_trial
 
 
@@ -76,3 +78,35 @@ def test_a_window_shows_the_same_race_with_a_human_in_it(sample, display):
 def test_a_race_that_cannot_be_is_refused(drivers, track, message):
     with pytest.raises(InputError, match=message):
         race(drivers, track)
+
+
+def test_a_wreck_is_out_and_the_rest_finish():
+    champion = "pretrained:snn_best_track3"
+    robots = ["inferno:3", "berniw:3", "tita:3", "lliaw:3", "olethros:2", "bt:2"]
+    *rest, wreck = race([champion, *robots], laps=5)
+    assert (wreck.driver, wreck.retired) == (champion, True)
+    assert wreck.damage > 10_000
+    assert [(result.retired, len(result.laps_s)) for result in rest] == [(False, 5)] * 6
+
+
+class Parked:
+    def reset(self):
+        pass
+
+    def act(self, observation):
+        return [0, -1, 0]
+
+
+def test_several_cars_that_are_stuck_are_out_and_the_rest_finish(sample):
+    parked = [sample._replace(name=name, agent=Parked()) for name in ("one", "two")]
+    winner, *stuck = race(["berniw:3", *parked], "mixed-1", laps=4)
+    assert (winner.driver, winner.retired, len(winner.laps_s)) == ("berniw:3", False, 4)
+    assert [result.retired for result in stuck] == [True, True]
+
+
+def test_a_server_tells_a_client_that_is_out_while_the_rest_race_on(sample):
+    robot = built_in_robot("berniw:3")._replace(port=None)
+    with Torcs(Grid("a-speedway", (Entrant("parked"), robot))) as torcs:
+        (result,) = drive(sample._replace(agent=Parked()), port=torcs.ports[0], ticks=100_000)
+        assert result.ticks > 10_000
+        assert torcs.wait(0.5) is None

@@ -30,7 +30,8 @@ typedef struct {
     Link link;
     Sensors sensors;
     Car *car;
-    double lap_time_told;
+    double lap_time_told, time_told;
+    bool out;
     int (*init_driver)(int index, Callbacks *);
     Callbacks driver; /* all NULL if the client drives */
 } Seat;
@@ -80,10 +81,27 @@ static void tell_state(Seat *seat) {
     write_state(message, &seat->sensors, seat->car, track, race);
     tell(&seat->link, message);
     seat->lap_time_told = seat->car->lap_time;
+    seat->time_told = race->time;
+}
+
+/* Whether TORCS is about to take the car off the track: wrecked, dry, or by the next tick too slow. */
+static bool is_doomed(const Car *car) {
+    return car->damage > 10000 || car->fuel <= 0 || car->lap_time + 0.02 > 84.5 + track->length / 10;
+}
+
+/* TORCS stops asking about such a car while the others race on, so its client must be told. */
+static void dismiss_cars_that_are_out(void) {
+    for (Seat *seat = seats; seat < seats + SEATS; seat++) {
+        if (!seat->car || seat->driver.drive || seat->out) continue;
+        double silence = race->time - seat->time_told;
+        seat->out = silence == 0 ? is_doomed(seat->car) : silence > 1;
+        if (seat->out) tell(&seat->link, "***shutdown***");
+    }
 }
 
 static void drive(int index, Car *car, Situation *situation) {
     Seat *seat = &seats[index];
+    if (seat->out) return;
     if (!seat->car) begin_race(seat, car, situation);
     tell_state(seat);
     Action action = await_action(&seat->link);
@@ -94,6 +112,7 @@ static void drive(int index, Car *car, Situation *situation) {
     seat->sensors.focus_degrees = action.focus_degrees;
     if (seat->driver.drive) seat->driver.drive(index, car, situation);
     else car->controls = action.controls;
+    dismiss_cars_that_are_out();
 }
 
 static void new_track(int index, Track *new, void *parameters, void **setup, Situation *situation) {
@@ -106,9 +125,10 @@ static void new_track(int index, Track *new, void *parameters, void **setup, Sit
 static void shut_down(int index) {
     Seat *seat = &seats[index];
     /* The race may end between the last lap's end and the next tick, which would lose its time. */
-    if (seat->car && seat->car->lap_time < seat->lap_time_told) tell_state(seat);
-    tell(&seat->link, "***shutdown***");
+    if (seat->car && !seat->out && seat->car->lap_time < seat->lap_time_told) tell_state(seat);
+    if (!seat->out) tell(&seat->link, "***shutdown***");
     seat->car = NULL;
+    seat->out = false;
     if (seat->driver.shut_down) seat->driver.shut_down(index);
 }
 
