@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxevo.cache import cache_folder
+from jaxevo.cache import cache_xla_executables
 from jaxevo.errors import InputError, SimulatorError, exit_status, require
 from jaxevo.keys import parse_words, typed
 
@@ -67,8 +67,7 @@ def configure_jax() -> None:
     # We wait for every small computation anyway, so handing it to another thread only costs time.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder("xla")))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)
+        cache_xla_executables()
 
 
 def output_file(key: str, text: str) -> Path:
@@ -87,6 +86,15 @@ def table(runs: Sequence[Mapping[str, Any]], measures: Iterable[str]) -> str:
     for number, run in enumerate(runs):
         rows.append([str(number), *("-" if run[n] is None else f"{run[n]:,.2f}" for n in names)])
     return columns(rows)
+
+
+def endings(runs: Sequence[Mapping[str, Any]], reasons: Mapping[str, str]) -> str:
+    """A line on why the champions' episodes ended, from an `Environment.endings`, or nothing."""
+    if not reasons.keys() <= runs[0].keys():  # a run from before these measures
+        return ""
+    shares = {why: sum(run[name] or 0 for run in runs) / len(runs) for name, why in reasons.items()}
+    told = [f"{100 * share:.3g}% {why}" for why, share in shares.items() if share]
+    return f"Episodes ended: {', '.join(told)}.\n" if told else ""
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:

@@ -57,6 +57,8 @@ def main(words: Sequence[str]) -> None:
     episodes = len(found["results"][0]["scores"])
     print(f"{run.config.name}: {found['simulator']} simulator, {episodes} episode(s) a champion")
     print(cli.table(found["results"], [*run.task.weights, *["std"] * (episodes > 1)]))
+    task = run.task_with(options.simulator, options.env)
+    print(cli.endings(found["results"], task.env.endings), end="")
     if json_file:
         json_file.parent.mkdir(parents=True, exist_ok=True)
         folder.write_json(json_file, found)

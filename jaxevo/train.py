@@ -68,6 +68,7 @@ def _closing_words(run: "Run") -> str:
     summary, fitness = run.summary, run.checkpoint.champions.fitness
     return (
         f"{cli.table(summary['runs'], run.task.weights)}\n"
+        f"{cli.endings(summary['runs'], run.env.endings)}"
         f"Mean fitness {fitness.mean():,.1f}. {summary['ticks']:,} ticks in "
         f"{summary['train_s']:.1f} s, after {summary['compile_s']:.1f} s of compilation "
         f"({summary['engine']}, {summary['device']}).\n"

@@ -1,9 +1,11 @@
 """The interface of environments."""
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxevo.envs.scene import Labels, Recording, Scene
@@ -22,6 +24,11 @@ class Episode(NamedTuple):
 
     seed: jax.Array  # means the same as in the real simulator's `reset(seed=...)`
     slot: jax.Array  # where that seed stands among those given to `Environment.world`
+
+
+def as_jax[Tree](tree: Tree) -> Tree:
+    """The tree with JAX's arrays as leaves, since NumPy's cannot be indexed inside a JAX loop."""
+    return jax.tree.map(jnp.asarray, tree)
 
 
 class Environment[World, State]:
@@ -43,6 +50,14 @@ class Environment[World, State]:
     def fitness_weights(self) -> Mapping[str, float]:
         """Fitness is the sum of these measures, each times its weight. Higher is better."""
         return {"score": 1.0}
+
+    @property
+    def endings(self) -> Mapping[str, str]:
+        """The measures that are 1 if an episode ended for some reason, with that reason in words.
+
+        `train` and `evaluate` print how often each came about.
+        """
+        return {}
 
     @property
     def episodes(self) -> int:
@@ -86,6 +101,17 @@ class Environment[World, State]:
     def measures(self, state: State) -> Measures:
         """What the episode has achieved."""
         raise NotImplementedError
+
+    def truncated(self, state: State, ticks: jax.Array) -> jax.Array:
+        """Whether an episode that is `done` after so many steps has only run out of time.
+
+        Evolution never asks; `TwinEnv` does. By default the time limit is the key `ticks`.
+        """
+        return ticks >= getattr(self, "ticks", math.inf)
+
+    def measures_so_far(self, state: State) -> Measures:
+        """What `TwinEnv` pays rewards on. Once the episode is done, they must be its `measures`."""
+        return self.measures(state)
 
     def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
         """The real simulator, with the twin's observations and actions.

@@ -170,39 +170,55 @@ class _Flattened(gymnasium.Wrapper, RecordConstructorArgs):
 class TwinEnv(gymnasium.Env):
     """Steps a twin for one individual: the `make_real` of a task that has no other simulator.
 
-    The reward is the gain in fitness. A twin does not say why it ended, so every end counts as
-    `terminated`.
+    An episode's rewards add up to its fitness. Its end counts as `truncated` if
+    `Environment.truncated` says so, and otherwise as `terminated`.
     """
 
     def __init__(self, twin: Environment) -> None:
         self.observation_space, self.action_space = _gymnasium_spaces(twin.spaces)
         self._twin = twin
-        self._start = jax.jit(lambda world, episode: self._view(world, twin.reset(world, episode)))
-        self._step = jax.jit(lambda world, *args: self._view(world, twin.step(world, *args)))
+        self._start, self._step = jax.jit(self._trace_start), jax.jit(self._trace_step)
+        self._ticks: int | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
+        require(seed is None or seed < 2**31, f"A twin's seed must be below 2**31, not {seed}.")
         seeds = np.array([self.np_random.integers(2**31) if seed is None else seed], np.int32)
-        episode = Episode(jnp.int32(seeds[0]), jnp.int32(0))
         self._world = jax.device_put(self._twin.world(seeds))
-        self._state, observation, _, measures, info = self._start(self._world, episode)
-        self._fitness = self._weigh(measures)
+        episode = Episode(jnp.int32(seeds[0]), jnp.int32(0))
+        self._state, (observation, info) = self._start(self._world, episode)
+        self._ticks, self._paid = 0, 0.0
         return np.array(observation), info
 
     def step(self, action: Any) -> Step:
+        if self._ticks is None:
+            raise gymnasium.error.ResetNeeded("Call reset() before step().")
         action = np.asarray(action, np.int32 if self._twin.spaces.discrete else np.float32)
-        self._state, seen, done, measures, info = self._step(self._world, self._state, action)
-        before, self._fitness = self._fitness, self._weigh(measures)
+        self._ticks += 1
+        self._state, view, ending = self._step(self._world, self._state, action, self._ticks)
+        (observation, info), (done, out_of_time, measures) = view, ending
+        weights, reward = self._twin.fitness_weights, 0.0
+        fitness = sum(weight * float(measures[name]) for name, weight in weights.items())
+        if done or math.isfinite(fitness):  # a measure may be NaN until it has a value
+            reward, self._paid = fitness - self._paid, fitness
         info |= {"measures": jax.tree.map(float, measures)} if done else {}
-        return np.array(seen), self._fitness - before, bool(done), False, info
+        truncated = bool(done and out_of_time)
+        return np.array(observation), reward, bool(done) and not truncated, truncated, info
 
-    def _view(self, world: Any, state: Any) -> tuple[Any, ...]:
-        twin, snapshot = self._twin, self._twin.snapshot(world, state)
-        info = {} if snapshot is None else {"snapshot": snapshot}
-        return state, twin.observe(world, state), twin.done(state), twin.measures(state), info
+    def _trace_start(self, world: Any, episode: Episode) -> tuple[Any, ...]:
+        state = self._twin.reset(world, episode)
+        return state, self._view(world, state)
 
-    def _weigh(self, measures: dict[str, jax.Array]) -> float:
-        weights = self._twin.fitness_weights
-        return sum(weight * float(measures[name]) for name, weight in weights.items())
+    def _trace_step(
+        self, world: Any, state: Any, action: jax.Array, ticks: jax.Array
+    ) -> tuple[Any, ...]:
+        twin = self._twin
+        state = twin.step(world, state, action)
+        ending = twin.done(state), twin.truncated(state, ticks), twin.measures_so_far(state)
+        return state, self._view(world, state), ending
+
+    def _view(self, world: Any, state: Any) -> tuple[jax.Array, dict[str, Any]]:
+        snapshot = self._twin.snapshot(world, state)
+        return self._twin.observe(world, state), {} if snapshot is None else {"snapshot": snapshot}

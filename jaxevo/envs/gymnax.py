@@ -58,7 +58,7 @@ class Gymnax(Adapter):
         env, params = self._made
         ticks = state.ticks + 1
         key = jax.random.fold_in(jax.random.key(state.seed), ticks)
-        action = action.reshape(env.action_space(params).shape)
+        action = jnp.reshape(jnp.asarray(action), env.action_space(params).shape)
         # step_env is step without the reset that gymnax computes on every tick.
         observation, inner, reward, done, _ = env.step_env(key, state.inner, action, params)
         done = jnp.logical_or(done, ticks >= self.ticks)
@@ -72,6 +72,15 @@ class Gymnax(Adapter):
 
     def measures(self, state: State) -> Measures:
         return {"score": state.score}
+
+    def truncated(self, state: State, ticks: jax.Array) -> jax.Array:
+        # gymnax has one flag for all endings, so ask whether it would end without its time limit.
+        env, params = self._made
+        inner, at_its_limit = state.inner, ticks >= params.max_steps_in_episode
+        if hasattr(inner, "terminal"):  # MinAtar's games store that flag
+            inner = inner.replace(terminal=jnp.logical_and(inner.terminal, ~at_its_limit))
+        over = env.is_terminal(inner, params.replace(max_steps_in_episode=2**30))
+        return (at_its_limit | (ticks >= self.ticks)) & jnp.logical_not(over)
 
     def make_real(self, render_mode: str | None = None) -> gymnasium.Env:
         require(render_mode is None, "gymnax environments cannot be rendered here.")

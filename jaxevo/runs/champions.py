@@ -14,6 +14,9 @@ from jaxevo.runs.task import FIRST_VALIDATION_SEED, Task
 def _better(champions: Candidates | None, challengers: Candidates) -> Candidates:
     if champions is None:
         return challengers
+    # A resumed run keeps the measures that it began with, though its task may have more by now.
+    measures = {name: challengers.measures[name] for name in champions.measures}
+    challengers = challengers._replace(measures=measures)
     wins = challengers.fitness > champions.fitness
     return jax.tree.map(lambda new, old: np.where(wins, new.T, old.T).T, challengers, champions)
 

@@ -12,6 +12,7 @@ import numpy as np
 from jaxevo.errors import InputError
 
 _LINE_EVERY_S = 5.0
+_MISHAPS = ("stalled", "wrecked", "left_field")  # shown if they end most episodes of each champion
 
 
 class Update(NamedTuple):
@@ -42,6 +43,7 @@ class _Pace:
         if "best_lap_s" in update.metrics:
             lap_s = np.fmin.reduce(update.metrics["best_lap_s"])
             parts.append("no lap" if np.isnan(lap_s) else f"lap {lap_s:.2f} s")
+        parts += [name for name in _MISHAPS if np.min(update.metrics.get(name, 0)) >= 0.5]
         parts.append(f"{self._ticks / spent_s:.2e} ticks/s")
         parts.append(f"{datetime.timedelta(seconds=round(left_s))} left")
         return f"{done}/{update.generations}  " + "  ".join(parts)

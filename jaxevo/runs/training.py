@@ -135,6 +135,8 @@ class Training:
         rows = slice(self.generation, self.generation + len(elapsed_s))
         for name, values in metrics.items():
             if name not in self._metrics:
+                if self.generation:  # the columns of metrics.csv are those of its first row
+                    continue
                 shape = (self.config.generations, self.config.runs)
                 self._metrics[name] = np.zeros(shape, values.dtype)
             self._metrics[name][rows] = values

@@ -109,7 +109,9 @@ class Crew:
 
     def measures(self) -> dict[str, float]:
         """The twin's measures, as if the car stood still from now on."""
-        return {name: float(value) for name, value in self._measures(self._tally).items()}
+        measures = {name: float(value) for name, value in self._measures(self._tally).items()}
+        # TORCS itself takes off a car that is far too slow or has run dry.
+        return measures | {"stalled": float(self.retired and not measures["wrecked"])}
 
     def _sensors(self, state: Vector) -> Sensors:
         return Sensors(*[state[place] for place in self._places])
@@ -118,8 +120,7 @@ class Crew:
         sensors, referee = self._sensors(packed), self._circuit.referee
         tally = referee.update(Tally(*packed[_NUMBERS:]), sensors)
         done = referee.done(tally)
-        # Ticks that are yet to come earn nothing until the end, so that rewards arrive evenly.
-        so_far = referee.measures(tally._replace(off_road=jnp.where(done, tally.off_road, 1.0)))
+        so_far = referee.measures(referee.so_far(tally))
         fitness = sum(w * so_far[name] for name, w in self._circuit.fitness_weights.items())
         scalars = jnp.array([fitness, done, referee.retired(tally), *tally], jnp.float32)
         return jnp.concatenate([scalars, self._circuit.cockpit.observe(sensors)])

@@ -55,6 +55,7 @@ def test_a_crash_into_the_wall_terminates(env):
     rewards, terminated, info = play(env, lambda seen: [-0.15 * (seen[2] > 90 or seen[1] < 0.2), 1])
     assert terminated
     assert info["measures"]["damage"] > 100
+    assert (info["measures"]["wrecked"], info["measures"]["stalled"]) == (1, 0)
     assert sum(rewards) == pytest.approx(fitness(info["measures"]), abs=0.01)
 
 
@@ -62,6 +63,7 @@ def test_a_car_that_torcs_takes_off_terminates():
     with TorcsEnv(Circuit(track="mixed-1")) as env:  # so short that a lap may last only 186 s
         rewards, terminated, info = play(env, lambda _: [0, -1])
         assert terminated
+        assert info["measures"]["stalled"] == 1
         assert 8500 < len(rewards) < 10_000
         assert sum(rewards) == pytest.approx(fitness(info["measures"]), abs=0.01)
         assert env.reset()[1]["sensors"].lap_time_s < 0

@@ -1,6 +1,7 @@
 """CarRacing-v3 as an environment: its twin, and gymnasium itself as the real simulator."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo.config import require_within
-from jaxevo.envs.base import Environment, Episode, Measures
+from jaxevo.envs.base import Environment, Episode, Measures, as_jax
 from jaxevo.envs.carracing import actions, features, pixels, twin
 from jaxevo.envs.carracing.generate import centre_line
 from jaxevo.envs.carracing.scene import game_scene
@@ -30,7 +31,8 @@ _GYM = "jaxevo.envs.carracing.gym"
 class CarRacing(Environment[Tracks, State]):
     """Gymnasium's CarRacing-v3, seen through the features of Li's genetic MLP or as pixels.
 
-    Its measures are `score` (the sum of rewards), `lap_finished` and `missed_tiles`.
+    Its measures are `score` (the sum of rewards), `missed_tiles`, and the three endings
+    `lap_finished`, `left_field` and `timed_out`.
 
     Attributes:
         actions: `continuous` (steer, gas, brake), gymnasium's five `discrete` actions, the
@@ -64,19 +66,29 @@ class CarRacing(Environment[Tracks, State]):
             image=pixels.SHAPE if sees_pixels else None,
         )
 
+    @property
+    def endings(self) -> Mapping[str, str]:
+        return {
+            "lap_finished": "with a lap",
+            "left_field": "off the playfield",
+            "timed_out": "at the time limit",
+        }
+
     def world(self, seeds: np.ndarray) -> Tracks:
         return stack(_track(int(seed)) for seed in seeds)
 
     def reset(self, world: Tracks, episode: Episode) -> State:
-        return twin.reset(world, episode.slot)
+        return twin.reset(as_jax(world), jnp.asarray(episode.slot, jnp.int32))
 
     def observe(self, world: Tracks, state: State) -> jax.Array:
+        world = as_jax(world)
         if self.observation == "pixels":
             return pixels.render(world, state)
         motion = features.Motion(*(getattr(state.car, name) for name in features.Motion._fields))
         return features.features(jnp, world, state.place, motion, self.lookahead)
 
     def step(self, world: Tracks, state: State, action: jax.Array) -> State:
+        world, action = as_jax(world), jnp.asarray(action)
         if self.actions in actions.PRESSES:
             presses = np.array(list(actions.PRESSES[self.actions].values()), np.float32)
             action = jax.lax.select_n(action, *presses)
@@ -101,7 +113,12 @@ class CarRacing(Environment[Tracks, State]):
             "score": twin.score(state),
             "lap_finished": twin.lap_finished(state),
             "missed_tiles": state.place.tiles - state.tiles_visited,
+            "left_field": twin.terminated(state) & ~twin.lap_finished(state),
+            "timed_out": twin.truncated(state) & ~twin.terminated(state),
         }
+
+    def truncated(self, state: State, ticks: jax.Array) -> jax.Array:
+        return ~twin.terminated(state)
 
     def make_real(self, render_mode: str | None = None) -> gymnasium.Env:
         from jaxevo.envs.carracing.pixels_real import Repeated

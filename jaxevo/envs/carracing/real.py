@@ -94,5 +94,7 @@ class Measured(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
                 "score": self._score,
                 "lap_finished": float(info.get("lap_finished", False)),
                 "missed_tiles": float(len(game.track) - game.tile_visited_count),
+                "left_field": float(terminated and not info.get("lap_finished")),
+                "timed_out": float(not terminated),
             }
         return observation, reward, terminated, truncated, info

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo import noise
-from jaxevo.envs.base import Environment, Episode, Measures
+from jaxevo.envs.base import Environment, Episode, Measures, as_jax
 from jaxevo.envs.circuit import race, rangefinders
 from jaxevo.envs.circuit.car import Car, stock_car
 from jaxevo.envs.circuit.cockpit import Cockpit
@@ -129,6 +129,15 @@ class Circuit(Environment[World, State]):
         return FITNESS_WEIGHTS
 
     @property
+    def endings(self) -> Mapping[str, str]:
+        stall = f" (under {self.stall_m:g} m in env.stall_ticks={self.stall_ticks})"
+        return {
+            "finished": "at the time limit",
+            "wrecked": f"wrecked (over env.max_damage={self.max_damage:g})",
+            "stalled": "stalled" + (stall if self.stall_ticks else ""),
+        }
+
+    @property
     def episodes(self) -> int:
         return len(self.tracks)
 
@@ -140,15 +149,16 @@ class Circuit(Environment[World, State]):
         return World(_road(self.tracks), race.clock(self.ticks))
 
     def reset(self, world: World, episode: Episode) -> State:
-        car, track = self.car(episode.seed), episode.seed % len(self.tracks)
+        world, seed = as_jax(world), jnp.asarray(episode.seed, jnp.int32)
+        car, track = self.car(seed), seed % len(self.tracks)
         started = race.start(car, world.road, world.clock, track)
-        return State(started, self.referee.start(), episode.seed)
+        return State(started, self.referee.start(), seed)
 
     def read_sensors(self, world: World, state: State) -> Sensors:
         """All of SCR's sensors, without noise."""
         motion, _, place, _ = state.race.vehicle
         course = state.race.course
-        rays_m = rangefinders.measure(world.road, course, motion.body, place, self.rays_deg)
+        rays_m = rangefinders.measure(as_jax(world.road), course, motion.body, place, self.rays_deg)
         return race.read_sensors(self.car(state.seed), state.race, rays_m)
 
     def pose(self, state: State) -> tuple[jax.Array, jax.Array, jax.Array]:
@@ -170,6 +180,7 @@ class Circuit(Environment[World, State]):
         return observation + self.sensor_noise * (high - low) * noise.normal(stream, low.shape)[1]
 
     def step(self, world: World, state: State, action: jax.Array) -> State:
+        world, action = as_jax(world), jnp.asarray(action, jnp.float32)
         car, no_rays = self.car(state.seed), jnp.zeros(0)
         controls = self.cockpit.controls(race.read_sensors(car, state.race, no_rays), action)
         after = race.advance(car, world.road, world.clock, state.race, controls)
@@ -181,6 +192,12 @@ class Circuit(Environment[World, State]):
 
     def measures(self, state: State) -> Measures:
         return self.referee.measures(state.tally)
+
+    def truncated(self, state: State, ticks: jax.Array) -> jax.Array:
+        return ~self.referee.retired(state.tally)
+
+    def measures_so_far(self, state: State) -> Measures:
+        return self.measures(state._replace(tally=self.referee.so_far(state.tally)))
 
     def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
         from jaxevo.torcs.env import TorcsEnv
@@ -204,7 +221,7 @@ class Circuit(Environment[World, State]):
 
     def car(self, seed: jax.Array) -> Car:
         """The car of an episode in the twin."""
-        car = jax.tree.map(jnp.asarray, stock_car())
+        car = as_jax(stock_car())
         if not (self.grip_spread or self.mass_spread):
             return car
         grip, mass = 2 * noise.uniform(noise.stream(seed, _CAR_NOISE), (2,))[1] - 1

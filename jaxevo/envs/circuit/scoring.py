@@ -86,9 +86,13 @@ class Referee:
             milestone_tick=jnp.where(progress, ticks, tally.milestone_tick),
         )
 
+    def wrecked(self, tally: Tally) -> jax.Array:
+        """Whether the car has too much damage."""
+        return tally.damage > self.max_damage
+
     def retired(self, tally: Tally) -> jax.Array:
         """Whether the car is out of the race: too damaged, or stalled."""
-        damaged = tally.damage > self.max_damage
+        damaged = self.wrecked(tally)
         if self.stall_ticks is None:
             return damaged
         return damaged | (tally.ticks - tally.milestone_tick >= self.stall_ticks)
@@ -112,4 +116,10 @@ class Referee:
             "laps_per_hour": jnp.where(tally.laps > 0, 3600 / best_lap_s, 0.0),
             "laps": tally.laps,
             "finished": ((tally.ticks >= self.ticks) & ~self.retired(tally)).astype(jnp.float32),
+            "wrecked": self.wrecked(tally).astype(jnp.float32),
+            "stalled": (self.retired(tally) & ~self.wrecked(tally)).astype(jnp.float32),
         }
+
+    def so_far(self, tally: Tally) -> Tally:
+        """A tally whose ticks to come earn nothing until the end, so that rewards arrive evenly."""
+        return tally._replace(off_road=jnp.where(self.done(tally), tally.off_road, 1.0))
