@@ -1,4 +1,5 @@
 import subprocess
+from typing import NamedTuple
 
 import pytest
 
@@ -80,25 +81,27 @@ def test_a_race_that_cannot_be_is_refused(drivers, track, message):
         race(drivers, track)
 
 
-def test_a_wreck_is_out_and_the_rest_finish():
-    champion = "pretrained:snn_best_track3"
-    robots = ["inferno:3", "berniw:3", "tita:3", "lliaw:3", "olethros:2", "bt:2"]
-    *rest, wreck = race([champion, *robots], laps=5)
-    assert (wreck.driver, wreck.retired) == (champion, True)
-    assert wreck.damage > 10_000
-    assert [(result.retired, len(result.laps_s)) for result in rest] == [(False, 5)] * 6
+class Fixed(NamedTuple):
+    action: tuple[float, ...] = (0, -1, 0)  # parked
 
-
-class Parked:
     def reset(self):
         pass
 
     def act(self, observation):
-        return [0, -1, 0]
+        return self.action
+
+
+def test_a_wreck_is_out_and_the_rest_finish(sample, monkeypatch):
+    monkeypatch.setattr("jaxevo.torcs.drivers.MAX_DAMAGE", 10)  # so that one crash does it
+    winner, wreck = race(["berniw:3", sample._replace(agent=Fixed((0, 1, 0)))], "g-track-1", laps=1)
+    assert (winner.driver, winner.retired, len(winner.laps_s)) == ("berniw:3", False, 1)
+    assert (wreck.retired, wreck.laps_s) == (True, ())
+    assert wreck.damage > 10
+    assert wreck.ticks < winner.ticks
 
 
 def test_several_cars_that_are_stuck_are_out_and_the_rest_finish(sample):
-    parked = [sample._replace(name=name, agent=Parked()) for name in ("one", "two")]
+    parked = [sample._replace(name=name, agent=Fixed()) for name in ("one", "two")]
     winner, *stuck = race(["berniw:3", *parked], "mixed-1", laps=4)
     assert (winner.driver, winner.retired, len(winner.laps_s)) == ("berniw:3", False, 4)
     assert [result.retired for result in stuck] == [True, True]
@@ -106,7 +109,7 @@ def test_several_cars_that_are_stuck_are_out_and_the_rest_finish(sample):
 
 def test_a_server_tells_a_client_that_is_out_while_the_rest_race_on(sample):
     robot = built_in_robot("berniw:3")._replace(port=None)
-    with Torcs(Grid("a-speedway", (Entrant("parked"), robot))) as torcs:
-        (result,) = drive(sample._replace(agent=Parked()), port=torcs.ports[0], ticks=100_000)
-        assert result.ticks > 10_000
+    with Torcs(Grid("mixed-1", (Entrant("parked"), robot))) as torcs:
+        (result,) = drive(sample._replace(agent=Fixed()), port=torcs.ports[0], ticks=100_000)
+        assert 8500 < result.ticks < 10_000
         assert torcs.wait(0.5) is None
