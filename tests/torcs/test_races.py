@@ -102,8 +102,8 @@ def test_a_wreck_is_out_and_the_rest_finish(sample, monkeypatch):
 
 def test_several_cars_that_are_stuck_are_out_and_the_rest_finish(sample):
     parked = [sample._replace(name=name, agent=Fixed()) for name in ("one", "two")]
-    winner, *stuck = race(["berniw:3", *parked], "mixed-1", laps=4)
-    assert (winner.driver, winner.retired, len(winner.laps_s)) == ("berniw:3", False, 4)
+    winner, *stuck = race(["berniw:3", *parked], "a-speedway", laps=10)
+    assert (winner.driver, winner.retired, len(winner.laps_s)) == ("berniw:3", False, 10)
     assert [result.retired for result in stuck] == [True, True]
 
 

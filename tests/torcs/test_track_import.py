@@ -9,7 +9,7 @@ from jaxevo.envs.circuit.layout import build
 from jaxevo.envs.circuit.track import sidestep
 from jaxevo.envs.circuit.tracks import load_track, track_file
 from jaxevo.errors import InputError
-from jaxevo.torcs.install import installed_tracks
+from jaxevo.torcs.install import installed_tracks, require_data
 from jaxevo.torcs.track_import import import_track
 from tests.torcs.built_by_torcs import built_by_torcs
 
@@ -114,7 +114,7 @@ def test_what_cannot_be_handled_is_refused_by_name(tmp_path, old, new, message):
         import_track(file)
 
 
-SCENERY = """<section name="Radio"><attnum name="station" val="ABCD"/><attnum name="no value"/>
+SCENERY = """<section name="Radio"><attnum name="station" val="ABCD"/>
 <attnum name="volume" min="low" val="1"/></section></params>"""
 
 
@@ -124,7 +124,9 @@ SCENERY = """<section name="Radio"><attnum name="station" val="ABCD"/><attnum na
     ids=["words for numbers", "398.9", "401.1", "388", "412"],
 )
 def test_blemishes_that_torcs_builds_are_built_alike(tmp_path, old, new):
-    file = tmp_path / "blemished.xml"
+    (tmp_path / "data").symlink_to(require_data() / "data")  # where TORCS looks for the surfaces
+    file = tmp_path / "tracks/road/blemished/blemished.xml"
+    file.parent.mkdir(parents=True)
     file.write_text(PAPERCLIP.replace(old, new), encoding="utf-8")
     (real,) = built_by_torcs([file])
     np.testing.assert_allclose(build(import_track(file)).piece_length_m, real["length"], atol=2e-3)
