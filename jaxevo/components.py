@@ -1,14 +1,18 @@
 """Environments, controllers and algorithms: from their names and keys, and back."""
 
 import dataclasses
+import hashlib
 import json
 import pkgutil
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jaxevo.errors import InputError, require, unknown
 from jaxevo.keys import Keys, typed
 from jaxevo.registry import REGISTRY
+
+if TYPE_CHECKING:
+    from jaxevo.envs.base import Environment
 
 
 def _instantiate(kind: str, cls: type, keys: Mapping[str, Any]) -> Any:
@@ -58,6 +62,40 @@ def describe(kind: str, component: Any) -> Keys:
     path = f"{type(component).__module__}:{type(component).__qualname__}"
     names = {path: name for name, path in REGISTRY[kind].items()}
     return {"name": names.get(path, path)} | _keys_of(kind, component)
+
+
+def differences(kind: str, component: Any, section: Mapping[str, Any]) -> list[str]:
+    """How a component's keys differ from a saved section, in words. Its class may have moved.
+
+    A key that the class has gained since must have its default.
+    """
+    given, saved = _keys_of(kind, component), {k: v for k, v in section.items() if k != "name"}
+    for field in dataclasses.fields(component) if given else ():
+        default = field.default_factory() if callable(field.default_factory) else field.default
+        if field.name in given.keys() - saved.keys() and default is not dataclasses.MISSING:
+            saved[field.name] = json.loads(json.dumps(default))
+    return [
+        f"{kind}.{key} is {given.get(key, 'missing')} and was {saved.get(key, 'missing')}"
+        for key in given | saved
+        if given.get(key, dataclasses.MISSING) != saved.get(key, dataclasses.MISSING)
+    ]
+
+
+def reread[Env: "Environment"](env: Env) -> Env:
+    """The environment, or a copy that has yet to read its external content, if it has any."""
+    is_stale = dataclasses.is_dataclass(env) and content_sha256(env)
+    return dataclasses.replace(env) if is_stale else env  # type: ignore[type-var]
+
+
+def content_sha256(env: "Environment") -> dict[str, str]:
+    """A digest of each item of an environment's external content."""
+    content = getattr(env, "external_content", {})
+    return {name: hashlib.sha256(data).hexdigest() for name, data in content.items()}
+
+
+def changed_content(env: "Environment", saved_sha256: Mapping[str, str]) -> list[str]:
+    """The names of the external content that is no longer what a run recorded."""
+    return [n for n, digest in content_sha256(env).items() if saved_sha256.get(n, digest) != digest]
 
 
 def change(kind: str, component: Any, changes: Mapping[str, Any]) -> Any:

@@ -3,6 +3,7 @@
 import dataclasses
 import sys
 from collections.abc import Sequence
+from typing import Literal
 
 from jaxevo import cli
 from jaxevo.keys import Keys
@@ -17,7 +18,7 @@ class Options:
         simulator: twin or real; by default the one that it trained in.
         env.*: Keys to change, as in env.track=g-track-1.
         episodes: By default as many as chose the champions; for real, 100 or one a track at most.
-        seed: Of the first episode. By default 0, or without validation the champion's own.
+        seed: Of the first episode. By default 0; winning gives each champion the one it won on.
         engine: auto, fused or xla.
         json: A file for the results.
         video: A .gif or .mp4 file for a drive of the best champion.
@@ -28,7 +29,7 @@ class Options:
     simulator: str | None = None
     env: Keys = dataclasses.field(default_factory=dict)
     episodes: int | None = None
-    seed: int | None = None
+    seed: int | Literal["winning"] | None = None
     engine: str | None = None
     json: str | None = None
     video: str | None = None
@@ -40,19 +41,15 @@ def main(words: Sequence[str]) -> None:
     """Parses, evaluates and prints a table."""
     options = cli.parse(Options, words, "python -m jaxevo.evaluate run=RUN [key=value ...]")
     json_file = options.json and cli.output_file("json", options.json)
-    video_file = options.video and cli.output_file("video", options.video)
+    video_file = cli.output_file("video", options.video) if options.video else None
 
     from jaxevo.runs import folder
     from jaxevo.runs.run import load
 
     cli.configure_jax()
     run = load(options.run, trust=options.trust)
-    if video_file:
-        from jaxevo.plots import video
-
-        video.check_video(video_file, run.task_with(options.simulator, options.env))
     found = run.evaluate(
-        options.simulator, options.episodes, options.seed, options.env, options.engine
+        options.simulator, options.episodes, options.seed, options.env, options.engine, video_file
     )
     episodes = len(found["results"][0]["scores"])
     print(f"{run.config.name}: {found['simulator']} simulator, {episodes} episode(s) a champion")
@@ -60,12 +57,7 @@ def main(words: Sequence[str]) -> None:
     task = run.task_with(options.simulator, options.env)
     print(cli.endings(found["results"], task.env.endings), end="")
     if json_file:
-        json_file.parent.mkdir(parents=True, exist_ok=True)
         folder.write_json(json_file, found)
-    if video_file:
-        video.record_video(
-            run, video_file, simulator=options.simulator, seed=options.seed, env=options.env
-        )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from jaxevo import cli
+from jaxevo._internal.files import write_atomic
+from jaxevo.errors import require
+
+_SUFFIXES = (".jaxexport", ".jax", ".bin", "")  # any other would promise another format
 
 
 @dataclasses.dataclass
@@ -13,7 +17,7 @@ class Options:
 
     Attributes:
         run: A run folder, or pretrained:NAME.
-        out: The file to write.
+        out: The file to write, as in driver.jaxexport.
         champion: The number of a run; by default the best.
         seed: Of the controller's own noise, if it has any.
         trust: Allows importing the classes that the run names.
@@ -31,13 +35,17 @@ def main(words: Sequence[str]) -> None:
     """Parses, exports and lists the function's inputs and outputs."""
     options = cli.parse(Options, words, "python -m jaxevo.export run=RUN out=FILE")
     out = cli.output_file("out", options.out)
+    require(
+        out.suffix.lower() in _SUFFIXES,
+        f"out={options.out}: jaxevo does not write {out.suffix} files. It writes the format of "
+        "jax.export, so end the name in .jaxexport.",
+    )
 
     from jaxevo.runs.run import load
 
     agent = load(options.run, trust=options.trust).champion(options.champion)
     exported = agent.export(options.seed)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(exported.serialize())
+    write_atomic(out, bytes(exported.serialize()))
     spaces = agent.policy.spaces
     print(f"Wrote {out}: (memory, observation) -> (memory, action). Start with memory of zeros.")
     print(

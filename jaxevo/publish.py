@@ -3,7 +3,6 @@
 import dataclasses
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from jaxevo import cli
 from jaxevo.errors import require
@@ -37,7 +36,7 @@ def main(words: Sequence[str]) -> None:
     if options.name:
         share.ship(run, options.name)
     else:
-        share.publish(run, Path(str(options.out)).expanduser())
+        share.publish(run, str(options.out))
     print(f"Published {options.out or f'pretrained:{options.name}'}")
 
 

@@ -56,7 +56,7 @@ def test_an_algorithm_improves_a_toy_task_among_nan_and_ties(run):
 
 def test_an_algorithms_champions_give_their_fitness_again(run):
     recorded = [champion["fitness"] for champion in run.summary["runs"]]
-    assert [result["fitness"] for result in run.evaluate()["results"]] == recorded
+    assert [row["fitness"] for row in run.evaluate(seed="winning")["results"]] == recorded
 
 
 def test_an_algorithm_resumes_exactly(run, keys, tmp_path):

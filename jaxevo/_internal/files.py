@@ -32,10 +32,19 @@ def atomic(target: Path) -> Iterator[Path]:
 
 def write_atomic(target: Path, content: str | bytes) -> None:
     """Replaces a file in one step, so that a crash leaves the old content or the new."""
-    with atomic(target) as draft, draft.open("wb") as file:
+    with naming_errors(target), atomic(target) as draft, draft.open("wb") as file:
         file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())
+
+
+@contextlib.contextmanager
+def naming_errors(target: Path) -> Iterator[None]:
+    """Makes an `OSError` name the file: that of a full disk names none, or only a draft."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from error
 
 
 def local_path(key: str, path: str | os.PathLike[str]) -> Path:

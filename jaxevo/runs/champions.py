@@ -11,12 +11,16 @@ from jaxevo.runs.learner import Candidates, Report
 from jaxevo.runs.task import FIRST_VALIDATION_SEED, Task
 
 
+def measure_of(champions: Candidates, name: str) -> np.ndarray:
+    """A measure of each champion: NaN if they were saved before the environment had it."""
+    return champions.measures.get(name, np.full_like(champions.fitness, np.nan))
+
+
 def _better(champions: Candidates | None, challengers: Candidates) -> Candidates:
     if champions is None:
         return challengers
-    # A resumed run keeps the measures that it began with, though its task may have more by now.
-    measures = {name: challengers.measures[name] for name in champions.measures}
-    challengers = challengers._replace(measures=measures)
+    measures = {name: measure_of(champions, name) for name in challengers.measures}
+    champions = champions._replace(measures=measures)
     wins = challengers.fitness > champions.fitness
     return jax.tree.map(lambda new, old: np.where(wins, new.T, old.T).T, challengers, champions)
 

@@ -3,14 +3,13 @@
 import contextlib
 import csv
 import dataclasses
-import fcntl
+import errno
 import importlib.metadata
 import io
 import json
 import math
 import os
 import platform
-import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,12 +17,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jaxevo._internal.files import local_path, write_atomic
 from jaxevo.config import Config
 from jaxevo.errors import InputError, require, unknown
 from jaxevo.keys import Keys, read_yaml, to_yaml
-from jaxevo.runs.checkpoint import FORMAT, require_known_format
+from jaxevo.runs.checkpoint import FORMAT, generations, require_known_format
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 _PACKAGES = ("jaxevo", "jax", "llvmlite", "orbax-checkpoint", "gymnasium", "evosax")
 
 
@@ -39,7 +40,7 @@ def locate(run: str | os.PathLike[str]) -> Path:
         if name not in pretrained():
             raise unknown("pretrained model", name, pretrained())
         return PRETRAINED / name
-    folder = Path(run).expanduser()
+    folder = local_path("run", run)
     require((folder / "config.yaml").is_file(), f"There is no run at {folder}: no config.yaml.")
     return folder
 
@@ -53,38 +54,49 @@ def require_vacant(folder: Path) -> None:
 def create(folder: Path, config: Config) -> None:
     """Makes a run folder that holds its config from the first moment, and so can be resumed."""
     require_vacant(folder)
+    text, file = _config_text(config), folder / "config.yaml"
     try:
-        if folder.is_dir():
-            with (folder / "config.yaml").open("x", encoding="utf-8") as file:
-                file.write(_config_text(config))
-        else:
-            draft = folder.with_name(f".{secrets.token_hex(8)}")
-            draft.mkdir(parents=True)
-            write_config(draft, config)
-            draft.rename(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        file.touch(exist_ok=False)  # of two trainings that want the folder, one gets it
     except OSError as error:
         raise InputError(f"Cannot make out={folder}: {error.strerror}.") from None
+    try:
+        write_atomic(file, text)
+    except OSError:
+        file.unlink()
+        raise
+
+
+def has_history(folder: Path) -> bool:
+    """Whether a run has results that training it again from the start would overwrite.
+
+    Format 1 wrote metrics before its first checkpoint. Those few rows come out the same again.
+    """
+    has_metrics = (folder / "metrics.csv").exists() and saved_format(folder) > 1
+    return has_metrics or (folder / "summary.json").exists() or bool(generations(folder))
 
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keeps other trainings out of the folder. The lock ends with the process."""
-    with (folder / ".lock").open("w") as lock:
+    import filelock
+
+    # The fallback gets a file of its own: it would take the one that flock leaves for a lock.
+    native = filelock.FileLock(folder / ".lock", blocking=False, fallback_to_soft=False)
+    with contextlib.ExitStack() as stack:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another process is training in {folder}.") from None
+            try:
+                stack.enter_context(native)
+            except OSError as error:
+                if error.errno not in _NO_FLOCK:
+                    raise
+                stack.enter_context(filelock.SoftFileLock(folder / ".lock.pid", blocking=False))
+        except filelock.Timeout as error:
+            raise InputError(
+                f"Another process is training in {folder}. "
+                f"If it ran on another host and has ended, delete {error.lock_file}."
+            ) from None
         yield
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Replaces a file in one step, so that a crash leaves the old text or the new."""
-    draft = path.with_name(f".{path.name}.partial")
-    with draft.open("w", encoding="utf-8", newline="") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def _config_text(config: Config) -> str:
@@ -95,7 +107,19 @@ def _config_text(config: Config) -> str:
 
 def write_config(folder: Path, config: Config) -> None:
     """Saves the resolved config, with the versions that ran it."""
-    write_whole(folder / "config.yaml", _config_text(config))
+    write_atomic(folder / "config.yaml", _config_text(config))
+
+
+def copy_config(source: Path, folder: Path) -> None:
+    """Copies a run's config for a folder of today's format, with the versions that ran it."""
+    keys = read_yaml(source / "config.yaml")
+    keys["versions"]["format"] = FORMAT
+    write_atomic(folder / "config.yaml", to_yaml(keys))
+
+
+def saved_format(folder: Path) -> int:
+    """The format that a run's config states."""
+    return read_yaml(folder / "config.yaml")["versions"]["format"]
 
 
 def read_config(folder: Path) -> Keys:
@@ -120,7 +144,7 @@ def json_ready(value: Any) -> Any:
 
 def write_json(path: Path, value: Any) -> None:
     """Saves strict JSON."""
-    write_whole(path, json.dumps(json_ready(value), indent=2) + "\n")
+    write_atomic(path, json.dumps(json_ready(value), indent=2) + "\n")
 
 
 def csv_text(columns: Mapping[str, Sequence | np.ndarray], header: bool = True) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo import components
+from jaxevo._internal.files import local_path
 from jaxevo.config import Config, read_experiment
 from jaxevo.errors import require
 from jaxevo.keys import Keys, merge, typed
@@ -86,7 +87,7 @@ def _finish(
 
 
 def evolve(
-    experiment: str | os.PathLike[str] | None = None,
+    experiment: str | os.PathLike[str] | Config | None = None,
     *,
     out: str | os.PathLike[str] | None = None,
     callbacks: Sequence[progress.Callback] = (),
@@ -97,7 +98,8 @@ def evolve(
     """Trains an experiment, saves it and returns it.
 
     Args:
-        experiment: A built-in name or a YAML file. Without one, `keys` describe the experiment.
+        experiment: A built-in name, a YAML file, or the `config` of a run. Without one, `keys`
+            describe the experiment.
         out: A new or empty folder; by default a new one under runs/.
         callbacks: Each is called with an `Update` after every generation.
         tensorboard: Also logs the metrics under the run folder, for TensorBoard.
@@ -105,12 +107,15 @@ def evolve(
         **keys: Those of `Config`. For `env`, `controller` and `algorithm`, give a name, a dict
             of keys, or an instance of your own.
     """
-    base = {} if experiment is None else read_experiment(os.fspath(experiment))
+    if isinstance(experiment, Config):
+        base = dataclasses.asdict(experiment)
+    else:
+        base = {} if experiment is None else read_experiment(os.fspath(experiment))
     config, parts = resolve(base, keys, trust=True)
     if out is None:
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         out = cluster.exchange(f"runs/{config.name.replace(os.sep, '_')}-{stamp}")[0]
-    out = Path(out).expanduser()
+    out = local_path("out", out)
     folder.require_vacant(out)
     if tensorboard:
         progress.tensorboard_writer()
@@ -151,9 +156,11 @@ def resume(
     saved_keys = folder.read_config(out)
     for key, value in keys.items():
         is_own = key in REGISTRY and not isinstance(value, str | Mapping)
+        differences = components.differences(key, value, saved_keys[key]) if is_own else []
         require(
-            key in _RESUME_KEYS or (is_own and _same_keys(key, value, saved_keys)),
-            f"A resumed run can change only {' and '.join(_RESUME_KEYS)}, not {key}. "
+            key in _RESUME_KEYS or (is_own and not differences),
+            f"A resumed run can change only {' and '.join(_RESUME_KEYS)}, not {key}"
+            f"{''.join(f'; {difference}' for difference in differences)}. "
             f"To change more, begin a new one with start_from={run}.",
         )
     config, parts = resolve(saved_keys, keys, trust)
@@ -161,8 +168,14 @@ def resume(
     with contextlib.ExitStack() as stack:
         if cluster.is_leader():
             stack.enter_context(folder.locked(out))
+        saved = checkpoint.newest(out)
+        require(
+            saved or not folder.has_history(out),
+            f"{out} has results but no usable checkpoint, and resuming would overwrite them. To "
+            f"train it again in a new folder, give experiment={out / 'config.yaml'}.",
+        )
         training = stack.enter_context(contextlib.closing(Training(config, **parts)))
-        if saved := checkpoint.newest(out):
+        if saved:
             training.restore(saved)
         else:
             training.start(_first_genomes(config, parts))
@@ -175,10 +188,7 @@ def resume(
         )
         if cluster.is_leader() and keys.keys() & _RESUME_KEYS:
             folder.write_config(out, config)
+        elif cluster.is_leader() and folder.saved_format(out) < checkpoint.FORMAT:
+            folder.copy_config(out, out)  # an older release must not take it for its own
         _finish(training, out, announced, callbacks, tensorboard, quiet)
     return Run(out, True, parts)
-
-
-def _same_keys(kind: str, component: Any, saved_keys: Keys) -> bool:
-    """Whether a component has the saved keys. Its class may have moved since."""
-    return components.describe(kind, component) | {"name": ""} == saved_keys[kind] | {"name": ""}

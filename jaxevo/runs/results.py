@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxevo._internal.files import write_atomic
 from jaxevo.runs import folder
 from jaxevo.runs.checkpoint import Checkpoint
 
@@ -47,7 +48,7 @@ def front(saved: Checkpoint) -> dict[str, np.ndarray] | None:
 
 def write_results(out: Path, saved: Checkpoint) -> None:
     """Writes summary.json, timing.csv and, if there is a front, front.csv."""
-    folder.write_whole(out / "timing.csv", folder.csv_text(timing(saved)))
+    write_atomic(out / "timing.csv", folder.csv_text(timing(saved)))
     if columns := front(saved):
-        folder.write_whole(out / "front.csv", folder.csv_text(columns))
+        write_atomic(out / "front.csv", folder.csv_text(columns))
     folder.write_json(out / "summary.json", summary(saved))

@@ -3,14 +3,16 @@
 import contextlib
 import dataclasses
 import functools
+import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from jaxevo import components
+from jaxevo._internal.files import local_path
 from jaxevo.config import (
     ENGINES,
     MAX_EPISODES,
@@ -32,6 +34,8 @@ from jaxevo.runs.task import Task
 if TYPE_CHECKING:
     import gymnasium
     import pandas as pd
+
+log = logging.getLogger("jaxevo")
 
 
 def _table(columns: Mapping[str, np.ndarray]) -> "pd.DataFrame":
@@ -57,8 +61,10 @@ class Run:
         self.folder, self._trust, self._given = path, trust, given
         self.config = typed(Config, folder.read_config(path))
         if (saved := checkpoint.newest(path)) is None:
-            raise InputError(f"{path} has no whole checkpoint yet. Continue it with resume=.")
+            advice = "" if folder.has_history(path) else " yet. Continue it with resume="
+            raise InputError(f"{path} has no whole checkpoint{advice}.")
         self.checkpoint = saved
+        self._changed_content: set[str] = set()  # of which the user has been told
 
     def __repr__(self) -> str:
         return (
@@ -131,7 +137,11 @@ class Run:
     def task_with(self, simulator: str | None, env: Mapping[str, Any] | None) -> Task:
         """The champions' task in another simulator, or with env keys changed."""
         require_among("simulator", simulator, SIMULATORS)
-        changed = components.change("env", self.env, env or {})
+        changed = components.change("env", components.reread(self.env), env or {})
+        for name in components.changed_content(changed, self.checkpoint.content_sha256):
+            if name not in self._changed_content:
+                log.warning("The %s has changed since this run trained on it.", name)
+                self._changed_content.add(name)
         return dataclasses.replace(
             self.task, env=changed, simulator=simulator or self.task.simulator
         )
@@ -140,9 +150,10 @@ class Run:
         self,
         simulator: str | None = None,
         episodes: int | None = None,
-        seed: int | None = None,
+        seed: int | Literal["winning"] | None = None,
         env: Mapping[str, Any] | None = None,
         engine: str | None = None,
+        video: str | os.PathLike[str] | None = None,
     ) -> dict[str, Any]:
         """Scores each run's champion.
 
@@ -151,12 +162,15 @@ class Run:
             episodes: By default as many as chose the champions, or one for each `env` track.
                 For a twin's champions in the real simulator, at most `Environment.proofs`.
             seed: Of the first episode; the others count on from it. By default 0, which neither
-                training nor validation meets, or without validation the champion's own seed.
+                training nor validation meets. "winning" gives each champion the seed that it
+                was chosen on, and so its recorded fitness, luck included.
             env: Keys to change, such as `{"track": "g-track-1"}`.
             engine: For the twin; by default the one that it trained on.
+            video: A .gif or .mp4 file for the first episode of the best champion.
 
         Returns:
             What `evaluate json=` writes: the "simulator", and "results" with one entry a run.
+            If a track file has changed since the training, "changed" lists it.
         """
         task, champions = self.task_with(simulator, env), self.checkpoint.champions
         validation = self.config.validation
@@ -169,7 +183,11 @@ class Run:
                 episodes = min(episodes, task.env.proofs)
         require_within("episodes", episodes, 1, MAX_EPISODES)
         require_among("engine", engine, ENGINES)
-        if seed is None and not validation:
+        require(
+            seed == "winning" or not isinstance(seed, str),
+            f"seed must be a whole number or winning, got {seed!r}.",
+        )
+        if isinstance(seed, str):
             seeds, slots = champions.seed, np.arange(self.config.runs)
         else:
             require_within("seed", seed or 0, 0, MAX_SEED - episodes)
@@ -178,6 +196,11 @@ class Run:
             champions.genome.shape[1] == task.policy.genes,
             "The saved genomes do not fit this controller. Was config.yaml edited?",
         )
+        if video is not None:
+            from jaxevo.plots.video import record_video
+
+            first = int(seeds[slots[self.best_run]])
+            record_video(self, local_path("video", video), simulator=simulator, seed=first, env=env)
         task = dataclasses.replace(task, episodes=episodes, engine=engine or task.engine)
         with contextlib.closing(Evaluator(task, len(slots), len(seeds))) as evaluator:
             scores = evaluator(champions.genome, seeds, slots)
@@ -186,7 +209,10 @@ class Run:
         columns = {"fitness": scores.fitness, **scores.measures, "mean": scores.fitness}
         columns |= {"std": spread, "seed": seeds[slots], "scores": scores.episodes}
         rows = [{"run": i} | {n: x[i] for n, x in columns.items()} for i in range(len(slots))]
-        return folder.json_ready({"simulator": task.simulator, "results": rows})
+        found = {"simulator": task.simulator, "results": rows}
+        if changed := components.changed_content(task.env, self.checkpoint.content_sha256):
+            found["changed"] = changed
+        return folder.json_ready(found)
 
 
 def load(
@@ -202,7 +228,17 @@ def load(
         run: The folder, or the name of a shipped champion.
         trust: Allows importing the classes that the run names, if they are not jaxevo's own.
             The config and the metrics never need it.
-        env: The run's environment, given instead of imported.
-        controller: The run's controller, given instead of imported.
+        env: The run's environment, given instead of imported. It must have the saved keys.
+        controller: The same for the run's controller.
     """
-    return Run(folder.locate(run), trust, {"env": env, "controller": controller})
+    given = {"env": env, "controller": controller}
+    loaded = Run(folder.locate(run), trust, given)
+    for kind, component in given.items():
+        if component is not None:
+            differences = components.differences(kind, component, getattr(loaded.config, kind))
+            advice = " To try other keys, use evaluate(env={...})." if kind == "env" else ""
+            require(
+                not differences,
+                f"This is not the {kind} that the run trained: {'; '.join(differences)}.{advice}",
+            )
+    return loaded

@@ -8,23 +8,20 @@ import jax
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from jaxevo import components
 from jaxevo.config import Config
 from jaxevo.controllers.base import Controller
 from jaxevo.envs.base import Environment
 from jaxevo.errors import require
 from jaxevo.evolution.base import Algorithm
-from jaxevo.runs import lookahead
-from jaxevo.runs.champions import Judge
-from jaxevo.runs.checkpoint import Checkpoint, named_leaves, with_leaves
+from jaxevo.runs import lookahead, state
+from jaxevo.runs.champions import Judge, measure_of
+from jaxevo.runs.checkpoint import Checkpoint
 from jaxevo.runs.learner import Candidates, Learner, OwnLearner
 from jaxevo.runs.search import Search
 from jaxevo.runs.task import Task
 
 Metrics = dict[str, np.ndarray]
-
-# A run that ends between validations gets one more, its last word. A longer run would not have
-# had it, so the champions from before it are saved under this name, for a resume to go on from.
-_REIGNING = "reigning"
 
 
 def make_learner(algorithm: Algorithm | OwnLearner, task: Task, config: Config) -> Learner:
@@ -52,6 +49,7 @@ class Training:
         algorithm: Algorithm | OwnLearner,
     ) -> None:
         self.config, self._algorithm = config, algorithm
+        env = components.reread(env)
         starts = [0, *(stage.generation for stage in config.stages)]
         self._tasks = {start: Task.at(start, config, env, controller) for start in starts}
         for task in self._tasks.values():
@@ -61,9 +59,10 @@ class Training:
             or len({tuple(task.weights) for task in self._tasks.values()}) == 1,
             "A multi-objective search needs the same fitness terms in every stage.",
         )
+        self._content = {s: components.content_sha256(t.env) for s, t in self._tasks.items()}
         self.generation, self.train_s, self._compile_s = 0, 0.0, 0.0
         self._champions: Candidates | None = None
-        self._last_word: Candidates | None = None
+        self._final_champions: Candidates | None = None  # after an extra validation at the end
         self._metrics: Metrics = {}
         self._elapsed_s = np.zeros(config.generations, np.float32)
         self._stage = contextlib.ExitStack()
@@ -82,48 +81,54 @@ class Training:
             checkpoint.generation <= self.config.generations,
             f"The run has done {checkpoint.generation} generations; generations= counts them too.",
         )
+        for task in self._tasks.values():
+            changed = components.changed_content(task.env, checkpoint.content_sha256)
+            require(
+                not changed,
+                f"The {', '.join(changed)} has changed since the run was saved, so it would mix "
+                "two tasks. Undo the change, or begin a new run with start_from=.",
+            )
         began = time.perf_counter()
         self._enter_stage(checkpoint.generation - 1)
-        self._champions = checkpoint.champions
-        leaves, reigning = checkpoint.learner, {_REIGNING: checkpoint.champions}
-        if f"{_REIGNING}.genome" in leaves:
-            leaves, names = dict(leaves), named_leaves(reigning)
-            self._last_word = checkpoint.champions
-            self._champions = with_leaves(reigning, {n: leaves.pop(n) for n in names})[_REIGNING]
-        self._state = with_leaves(self._learner.init(None), leaves)
+        self._champions = checkpoint.scheduled_champions or checkpoint.champions
+        self._final_champions = checkpoint.champions if checkpoint.scheduled_champions else None
+        self._state = state.unflatten(self._learner.init(None), checkpoint.learner)
         self._record(checkpoint.metrics, checkpoint.elapsed_s)
         self._compile_s = checkpoint.summary["compile_s"] + time.perf_counter() - began
 
     def advance(self) -> None:
-        """Runs one or more generations."""
-        start = self.generation
+        """Runs one or more generations. After an error, `checkpoint` gives those before them."""
+        start, learnt, champions = self.generation, self._state, self._champions
         if start > 0 and start in self._tasks:
             began = time.perf_counter()
             self._enter_stage(start)
-            self._state, self._champions = self._learner.forget(self._state), None
+            learnt, champions = self._learner.forget(learnt), None
             self._compile_s += time.perf_counter() - began
 
         began = time.perf_counter()
-        end, validation = self.config.generations, self._judge.next_stop(start, self._champions)
+        end, validation = self.config.generations, self._judge.next_stop(start, champions)
         stop = int(min(end, validation, *(stage for stage in self._tasks if stage > start)))
-        self._state, report = self._learner.advance(self._state, start, stop)
+        learnt, report = self._learner.advance(learnt, start, stop)
         require(
             report.best or self.config.validation,
             "This algorithm needs validation.episodes= to choose its champions.",
         )
-        reigns = self._judge.crown(self._champions, report, start)
-        self._champions, self._last_word = reigns[-1], None
+        reigns, final = self._judge.crown(champions, report, start), None
         if self.config.validation and start + len(reigns) == end < validation:
-            self._last_word = self._judge.validate(self._champions, report.recommended)
+            final = self._judge.validate(reigns[-1], report.recommended)
         metrics = report.metrics | {"champion": np.stack([reign.fitness for reign in reigns])}
-        for name in self._champions.measures:
-            metrics.setdefault(name, np.stack([reign.measures[name] for reign in reigns]))
+        for name in reigns[-1].measures:
+            metrics.setdefault(name, np.stack([measure_of(reign, name) for reign in reigns]))
         spent_s = time.perf_counter() - began
         self._record(metrics, self.train_s + np.linspace(0, spent_s, len(reigns) + 1)[1:])
+        self._state, self._champions, self._final_champions = learnt, reigns[-1], final
+
+    def _stage_start(self, generation: int) -> int:
+        return max(start for start in self._tasks if start <= generation)
 
     def _enter_stage(self, generation: int) -> None:
         self.close()
-        self._task = self._tasks[max(start for start in self._tasks if start <= generation)]
+        self._task = self._tasks[self._stage_start(generation)]
         self._learner = make_learner(self._algorithm, self._task, self.config)
         self._stage.callback(self._learner.close)
         # Compiling has loaded LAPACK, whose threads would spin, and round by their number.
@@ -139,7 +144,12 @@ class Training:
                     continue
                 shape = (self.config.generations, self.config.runs)
                 self._metrics[name] = np.zeros(shape, values.dtype)
+                if values.dtype.kind == "f":  # a resumed run may lack a newer measure
+                    self._metrics[name][: rows.start] = np.nan
             self._metrics[name][rows] = values
+        for name in self._metrics.keys() - metrics.keys():
+            if self._metrics[name].dtype.kind == "f":
+                self._metrics[name][rows] = np.nan
         self._elapsed_s[rows] = elapsed_s
         self.generation, self.train_s = rows.stop, float(elapsed_s[-1])
 
@@ -153,16 +163,18 @@ class Training:
         assert self._champions is not None
         metrics, elapsed_s = self.history()
         population, fitness = self._learner.population(self._state)
-        reigning = {_REIGNING: self._champions} if self._last_word else {}
+        begun = [content for start, content in self._content.items() if start < self.generation]
         return Checkpoint(
             generation=self.generation,
-            champions=self._last_word or self._champions,
+            champions=self._final_champions or self._champions,
             metrics=metrics,
             elapsed_s=elapsed_s,
             population=np.asarray(population),
             population_fitness=np.asarray(fitness),
-            learner=named_leaves(self._state) | named_leaves(reigning),
+            learner=state.flatten(self._state),
             summary=self._summary(int(metrics["ticks"].sum())),
+            scheduled_champions=self._champions if self._final_champions else None,
+            content_sha256={name: digest for content in begun for name, digest in content.items()},
         )
 
     def _summary(self, ticks: int) -> dict[str, Any]:
@@ -175,7 +187,7 @@ class Training:
             "compile_s": round(self._compile_s, 3),
             "ticks": ticks,
             "retests": getattr(self._algorithm, "retests", 0),
-            "fitness_weights": dict(self._task.weights),
+            "fitness_weights": dict(self._tasks[self._stage_start(self.generation - 1)].weights),
         }
 
     def close(self) -> None:

@@ -155,4 +155,4 @@ def test_a_gpu_runs_the_fused_engine_by_default(tmp_path):
     run = jaxevo.evolve("snn_track1", out=tmp_path, generations=50, quiet=True)
     assert run.summary["engine"] == "fused"
     recorded = [champion["fitness"] for champion in run.summary["runs"]]
-    assert [result["fitness"] for result in run.evaluate()["results"]] == recorded
+    assert [row["fitness"] for row in run.evaluate(seed="winning")["results"]] == recorded

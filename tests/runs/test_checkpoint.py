@@ -76,6 +76,8 @@ def test_a_full_disk_loses_nothing(whole, copy):
 
 def test_a_run_resumes_from_its_config_alone(whole, copy):
     shutil.rmtree(copy / "checkpoints")
+    for name in ("metrics.csv", "timing.csv", "summary.json"):
+        (copy / name).unlink()
     with pytest.raises(jaxevo.InputError, match="no whole checkpoint"):
         jaxevo.load(copy)
     jaxevo.resume(copy, env=Homing(scatter=0.1), controller=Linear(), quiet=True)
@@ -93,7 +95,7 @@ def test_a_stopped_run_resumes_to_the_unbroken_metrics(tmp_path, number):
     if number == signal.SIGKILL:
         commands.finish(process, -number)
     else:
-        assert "resume=" in commands.finish(process, 128 + number)
+        assert f"resume={out} trust=true" in commands.finish(process, 128 + number)
         assert checkpoint.generations(out) == [metrics_text(out).count("\n0,")]
     generations = metrics_text(out).count("\n0,") + 5
     jaxevo.resume(out, generations=generations, trust=True, quiet=True)
@@ -128,14 +130,14 @@ def test_loading_imports_nothing_that_the_run_names(whole):
     assert len(run.metrics) == 90
     with pytest.raises(jaxevo.InputError, match="trust=true"):
         run.champion()
-    given = jaxevo.load(whole.folder, env=Homing(), controller=Linear())
+    given = jaxevo.load(whole.folder, env=Homing(scatter=0.1), controller=Linear())
     assert given.champion(1).weights["gain"] == whole.checkpoint.champions.genome[1, 1]
 
 
-@pytest.mark.parametrize("file", ["config.yaml", "checkpoints/30/seal.json"])
+@pytest.mark.parametrize("file", ["config.yaml", "checkpoints/30/checksums.json"])
 def test_a_newer_format_is_refused(copy, file):
     text = (copy / file).read_text()
-    (copy / file).write_text(text.replace('format": 1', 'format": 99').replace("t: 1\n", "t: 99\n"))
+    (copy / file).write_text(text.replace('format": 2', 'format": 99').replace("t: 2\n", "t: 99\n"))
     with pytest.raises(jaxevo.InputError, match=r"format 99.*Upgrade"):
         jaxevo.load(copy)
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import jaxevo
+from jaxevo.runs import folder
 from jaxevo.runs.checkpoint import FORMAT
 from tests.commands import ROOT
 
@@ -31,3 +32,30 @@ def test_a_saved_run_opens_and_resumes(path, tmp_path):
     longer = jaxevo.resume(copy, generations=run.config.generations + 1, quiet=True)
     pd.testing.assert_frame_equal(longer.metrics[: len(run.metrics)], run.metrics)
     assert len(longer.metrics) == len(run.metrics) + run.config.runs
+    assert folder.saved_format(copy) == FORMAT
+
+
+@pytest.mark.parametrize("name", ["format1/brackets", "format2/validated"])
+def test_the_champions_from_before_an_extra_validation_are_kept_apart(name):
+    saved = jaxevo.load(ROOT / "tests/data/runs" / name).checkpoint
+    np.testing.assert_array_equal(saved.scheduled_champions.fitness, saved.metrics["champion"][-1])
+    assert saved.scheduled_champions.measures.keys() == saved.champions.measures.keys()
+    assert len(saved.learner) == 8
+
+
+def test_arrays_that_format_1_put_beside_a_path_with_a_backslash_are_found(tmp_path):
+    source = ROOT / "tests/data/runs/format1/brackets"
+    run = shutil.copytree(source, tmp_path / "a\\b")
+    astray = tmp_path / "a/b/checkpoints/partial/new.orbax-checkpoint-tmp"
+    astray.mkdir(parents=True)
+    shutil.move(run / "checkpoints/3/ocdbt.process_0", astray)
+    seal = json.loads((run / "checkpoints/3/seal.json").read_text())
+    seal["crc32"] = {name: crc for name, crc in seal["crc32"].items() if "/" not in name}
+    (run / "checkpoints/3/seal.json").write_text(json.dumps(seal))
+    assert jaxevo.load(run).summary == jaxevo.load(source).summary
+
+
+def test_a_run_of_format_1_that_was_killed_before_its_first_checkpoint_starts_again(tmp_path):
+    for name in ("config.yaml", "metrics.csv"):
+        shutil.copy(ROOT / "tests/data/runs/format1/ep" / name, tmp_path)
+    assert jaxevo.resume(tmp_path, quiet=True).checkpoint.generation == 3

@@ -64,7 +64,7 @@ def test_higher_fitness_is_better(run):
 
 def test_the_champion_gives_its_recorded_fitness_again(run):
     recorded = [champion["fitness"] for champion in run.summary["runs"]]
-    assert [result["fitness"] for result in run.evaluate()["results"]] == recorded
+    assert [row["fitness"] for row in run.evaluate(seed="winning")["results"]] == recorded
     assert recorded == run.metrics.groupby("run").best.max().tolist()
 
 
@@ -161,7 +161,7 @@ def test_retests_spare_the_losers_and_change_with_no_batching(tmp_path, monkeypa
     keys = {"env": NOISY, "algorithm": EP(retests=3)}
     run = evolve(tmp_path / "ahead", **keys)
     recorded = [champion["fitness"] for champion in run.summary["runs"]]
-    results = run.evaluate()["results"]
+    results = run.evaluate(seed="winning")["results"]
     assert [(result["fitness"], len(result["scores"])) for result in results] == [
         (fitness, 4) for fitness in recorded
     ]

@@ -4,6 +4,7 @@ A name is that of a bundled track, that of a track of the installed TORCS, the p
 track file, `generated:SEED`, or `mirrored:` before any of those.
 """
 
+import dataclasses
 import functools
 import os
 import re
@@ -11,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from jaxevo.envs.circuit.generate import generate
-from jaxevo.envs.circuit.layout import Layout, build, from_json, mirror
+from jaxevo.envs.circuit.layout import Layout, build, from_json, mirror, to_json
 from jaxevo.envs.circuit.track import Track
 from jaxevo.errors import InputError, require, unknown
 from jaxevo.torcs.install import installed_tracks, require_data
@@ -28,10 +29,33 @@ def check_track(name: str) -> None:
     _find(name)
 
 
+@dataclasses.dataclass(frozen=True)
+class Snapshot:
+    """A track as it was at one moment. Equal ones are the same track, so caches can key on it."""
+
+    name: str
+    content: bytes = b""  # what its file and that file's entities say, if it comes from a file
+    layout: Layout | None = dataclasses.field(default=None, compare=False)
+
+
+def snapshot(name: str) -> Snapshot:
+    """The track of this name as it is now. A file is read anew each time."""
+    original = name.removeprefix("mirrored:")
+    if original in BUNDLED or original.startswith("generated:"):
+        return Snapshot(name)
+    layout = load_layout(name)
+    return Snapshot(name, to_json(layout._replace(name="", credit="")).encode(), layout)
+
+
 @functools.lru_cache(maxsize=256)
+def track_of(taken: Snapshot) -> Track:
+    """The track of a snapshot. It is cached, so leave its arrays as they are."""
+    return build(taken.layout or load_layout(taken.name))
+
+
 def load_track(name: str) -> Track:
-    """The track of this name. It is cached, so leave its arrays as they are."""
-    return build(load_layout(name))
+    """The track of this name. It is cached by content, so leave its arrays as they are."""
+    return track_of(snapshot(name))
 
 
 def load_layout(name: str) -> Layout:
