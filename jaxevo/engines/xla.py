@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo.engines import sharding
-from jaxevo.engines.base import Loop, PyTree
+from jaxevo.engines.base import Loop, PyTree, Signature
 
 CPU_LANES = 128
 ACCELERATOR_LANES = 2**19
@@ -73,6 +73,8 @@ class XlaEngine:
     name = "xla"
 
     def __init__(self, loop: Loop, shared: PyTree, items: PyTree) -> None:
+        self._shared = Signature("shared", sharding.shapes(shared))
+        self._item = Signature("items", sharding.shapes(items, drop=1))
         devices = jax.device_count()
         if sharding.on_cpu():
             # XLA may round differently at another width, so the width follows from the loop alone.
@@ -90,4 +92,6 @@ class XlaEngine:
             self.lanes = width * devices
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
+        self._shared.check(shared)
+        self._item.check(items, stacked=True)
         return self._run(shared, items)

@@ -10,11 +10,11 @@ from jax import lax
 from jax.ad_checkpoint import checkpoint_name
 
 from jaxevo.engines import sharding
-from jaxevo.engines.base import Loop
 from jaxevo.engines.fused import cpu, quotients, scalars
 from jaxevo.engines.fused.code import Code, constant
 from jaxevo.engines.fused.engine import FusedEngine
 from jaxevo.engines.fused.lowering import RULES
+from tests.engines.programs import once
 
 COUNT = 2000
 FLOATS = [0, -0.0, 1, -1, 0.5, -0.5, 2, -2, 2.5, 3, -3, np.nan, np.inf, -np.inf, 1e-20, 88.5, -87]
@@ -94,8 +94,7 @@ doubled.defvjp(lambda x: (2 * x, None), lambda _, g: (2 * g,))
 
 ARITHMETIC = {
     **named("add sub mul div max min eq ne lt le gt ge", "xy", "ij", "ji", "uv"),
-    **named("rem", "ij", "ji", "uv"),
-    "rem(x,y)": lambda s, t: lax.rem(t["x"], jnp.where(t["y"] == 1e-20, 0.1, t["y"])),
+    **named("rem", "xy", "ij", "ji", "uv"),
     **named("bitwise_and bitwise_or bitwise_xor max min lt", "pq"),
     **named("shift_left shift_right_logical shift_right_arithmetic bitwise_xor", "ij", "uv"),
     **named("neg abs sign square", "x", "i"),
@@ -153,6 +152,7 @@ ARRAYS = {
     "identities": lambda s, t: lax.optimization_barrier(
         jax.device_put(checkpoint_name(lax.stop_gradient(jnp.copy(t["a"])), "a"))
     ),
+    "unrounded": lambda s, t: checkpoint_name(t["a"] * 3, "unrounded") - 1,
 }
 
 INDEXING = {
@@ -207,6 +207,11 @@ CONTROL = {
     "normal": lambda s, t: jax.random.normal(jax.random.fold_in(key(t), t["u"])),
     "raw keys": lambda s, t: jax.random.split(jax.random.PRNGKey(t["j"])),
     "randint": lambda s, t: jax.random.randint(key(t), (), 0, 10),
+    "take keys": lambda s, t: jax.random.key_data(jnp.take(jax.random.split(key(t), 3), t["ks"])),
+    "vmap of while": lambda s, t: jax.vmap(collatz)(t["ks"] % 30 + 1),
+    "vmap of while, rows": lambda s, t: jax.vmap(
+        lambda n, row: lax.fori_loop(0, n, lambda i, row: row[::-1] + i, row)
+    )(t["ks"] % 4, t["m"]),
     "keys in loops": lambda s, t: lax.scan(
         lambda old, new: (new, jax.random.bits(old)), key(t), jax.random.split(key(t), 3)
     )[1],
@@ -225,11 +230,6 @@ def all_cases(group):
     return lambda shared, item: {name: case(shared, item) for name, case in GROUPS[group].items()}
 
 
-def once(function):
-    """A loop that is done as soon as it starts."""
-    return Loop(function, lambda shared, item, state: state, lambda _: jnp.bool_(True), lambda x: x)
-
-
 @functools.cache
 def results(group):
     shared, items = inputs()
@@ -246,9 +246,32 @@ def test_matches_jax(group, name):
         if ours.dtype != np.float32:
             np.testing.assert_array_equal(ours, theirs)
         else:
-            # Here the error of XLA or ours grows with the exponent, or towards a pole.
-            loose = name.startswith(("pow(", "exp2", "sinh", "cosh", "erf_inv", "normal"))
-            np.testing.assert_allclose(ours, theirs, rtol=2e-5 if loose else 1e-6, atol=1e-37)
+            np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-37)
+
+
+RIGHT_VALUES = {
+    "multiples": (lambda x: [x % y for y in (41.0, 47.0, 55.0, 61.0)], 41 * 47 * 55 * 61, [0] * 4),
+    "remainder": (lambda x: [x % 41.0, x // 41.0, 2 * x % 41.0, 2 * x // 41.0], 41, [0, 1, 0, 2]),
+    "huge remainder": (lambda x: x % 7.0, 1.6710749e8, 2),
+    "square": (lambda x: (x**2.0).astype(int), 7, 49),
+    "root": (lambda x: x**0.5, 169, 13),
+    "powers": (lambda x: [2.0**x, jnp.exp2(x), 3.0**x, x**5.0], 15, [2**15, 2**15, 3**15, 15**5]),
+    "logarithms": (lambda x: [jnp.log2(x * 8.192), jnp.log10(x).astype(int)], 1000, [13, 3]),
+    "huge angle": (jnp.sin, 1e7, np.float32(np.sin(1e7))),
+    "constant angle": (lambda x: jnp.cos(360.0) - jnp.cos(x), 360, 0),
+    "empty min": (lambda x: jnp.min(x[None][:0], initial=jnp.inf), 1, np.inf),
+    "empty max": (lambda x: jnp.max(x[None][:0], initial=-jnp.inf), 1, -np.inf),
+    "fraction of a product": (lambda x: x * 0.7 - jnp.floor(x * 0.7), 10, 0),
+    "acos of a product": (lambda x: jnp.arccos(x / 3), 3, 0),
+    "zeros": (lambda x: 1 / jnp.array([jax.nn.relu(x), jnp.sin(x)]), -0.0, [np.inf, -np.inf]),
+    "count": (lambda x: lax.fori_loop(1, 611, lambda t, n: n + (t * x % 61.0 == 0), 0), 1, 10),
+}
+
+
+@pytest.mark.parametrize(("function", "x", "right"), RIGHT_VALUES.values(), ids=RIGHT_VALUES)
+def test_values_that_shortcuts_would_miss(function, x, right):
+    items, loop = np.float32([x]), once(lambda _, x: function(x))
+    np.testing.assert_array_equal(np.squeeze(FusedEngine(loop, (), items)((), items)), right)
 
 
 def primitives(jaxpr):

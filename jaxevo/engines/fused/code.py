@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,8 +11,11 @@ from typing import Any
 import numpy as np
 
 BOOL, INT, UINT, FLOAT = map(np.dtype, ("bool", "int32", "uint32", "float32"))
-KEY = np.dtype("uint64")  # both words of a threefry key
-_TYPES = {BOOL: "i1", INT: "i32", UINT: "i32", FLOAT: "float", KEY: "i64"}
+KEY = np.dtype("uint64")  # both words of a threefry key, or the bits of a double
+DOUBLE = np.dtype("float64")  # only inside a function
+_TYPES = {BOOL: "i1", INT: "i32", UINT: "i32", FLOAT: "float", KEY: "i64", DOUBLE: "double"}
+
+_REGISTER = re.compile(r"%v(\d+)")
 
 MAX_INSTRUCTIONS = 60_000  # beyond this, LLVM would take over half a minute on a slow core
 
@@ -33,12 +37,13 @@ class Value:
     varying: bool = False
     known: Any = None  # a NumPy scalar, if the value is a constant
     factors: "tuple[Value, Value] | None" = None  # of a product, for a sum to fuse with
+    unrounded: bool = False  # whether its author wants every sum to do so
 
 
 def constant(number: object, dtype: np.dtype = INT) -> Value:
     """A value that is known while compiling."""
     known = np.asarray(number).astype(dtype)[()]
-    if dtype == FLOAT:  # LLVM spells floats as the bits of the equal double
+    if dtype.kind == "f":  # LLVM spells floats as the bits of the equal double
         return Value(f"0x{np.float64(known).view(np.uint64):016X}", dtype, known=known)
     return Value(str(known).lower(), dtype, known=known)
 
@@ -54,7 +59,8 @@ class Code:
         self._entry: list[str] = []
         self._lines: list[str] = []
         self._numbers = itertools.count()
-        self._written: ChainMap[str, str] = ChainMap()
+        self._written: ChainMap[str, Any] = ChainMap()
+        self._operands: dict[str, list[int]] = {}  # the registers that each one is made from
 
     def body(self) -> str:
         """All instructions so far."""
@@ -75,8 +81,24 @@ class Code:
         name = self._written.get(instruction) if pure else None
         if name is None:
             name = self._written[instruction] = f"%v{next(self._numbers)}"
+            self._operands[name] = [int(number) for number in _REGISTER.findall(instruction)]
             self.do(f"{name} = {instruction}")
         return name
+
+    def once[T](self, name: str, write: Callable[[], T]) -> T:
+        """The result of some code, which is written only if none of that name is in scope."""
+        if name not in self._written:
+            self._written[name] = write()
+        return self._written[name]
+
+    def derives(self, value: Value, source: Value) -> bool:
+        """Whether a value was computed from another, with no variable or memory in between."""
+        first, waiting, seen = int(source.text.removeprefix("%v")), [value.text], set()
+        while waiting and first not in seen:
+            new = {n for n in self._operands.get(waiting.pop(), ()) if n >= first} - seen
+            seen |= new
+            waiting += (f"%v{number}" for number in new)
+        return first in seen
 
     def allocate(self, type_: str, align: int = 64) -> str:
         """A pointer to stack memory. LLVM moves it into registers where it can."""
@@ -99,11 +121,11 @@ class Code:
         """An operand with its type in front."""
         return f"{self.type(value.dtype, varying)} {self.operand(value, varying)}"
 
-    def call(self, result: str, function: str, *arguments: str, flags: str = "") -> str:
+    def call(self, result: str, function: str, *arguments: str) -> str:
         """The register that holds the result of a pure intrinsic, given typed arguments."""
         types = ", ".join(a[: a.index(">") + 1] if a[0] == "<" else a.split()[0] for a in arguments)
         self.declarations[f"declare {result} @{function}({types})"] = None
-        return self.assign(f"call {flags} {result} @{function}({', '.join(arguments)})")
+        return self.assign(f"call {result} @{function}({', '.join(arguments)})")
 
     def any(self, condition: Value) -> Value:
         """Whether a condition holds in any lane."""
@@ -120,11 +142,11 @@ class Code:
         self.mask = outer
 
     @contextlib.contextmanager
-    def when(self, condition: Value) -> Iterator[None]:
+    def when(self, condition: Value, rarely: bool = False) -> Iterator[None]:
         """Code that runs, in all lanes, if the condition holds in any."""
         end = self._label()
         with self._scope():
-            self._leave_unless(condition, end)
+            self._leave_unless(condition, end, rarely)
             yield
         self.do(f"br label %{end}\n{end}:")
 
@@ -153,9 +175,9 @@ class Code:
     def _label(self) -> str:
         return f"b{next(self._numbers)}"
 
-    def _leave_unless(self, condition: Value, end: str) -> None:
-        stay = self._label()
-        self.do(f"br i1 {self.any(condition).text}, label %{stay}, label %{end}\n{stay}:")
+    def _leave_unless(self, condition: Value, end: str, rarely: bool = False) -> None:
+        stay, odds = self._label(), ', !prof !{!"branch_weights", i32 1, i32 100000}' * rarely
+        self.do(f"br i1 {self.any(condition).text}, label %{stay}, label %{end}{odds}\n{stay}:")
 
     @contextlib.contextmanager
     def _scope(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ from jax.experimental.buffer_callback import Buffer, ExecutionContext
 from llvmlite import binding
 
 from jaxevo.engines import sharding
-from jaxevo.engines.fused import llvm
+from jaxevo.engines.fused import extremes, llvm
 from jaxevo.engines.fused.code import Code
 from jaxevo.engines.fused.kernel import POINTERS, Program, write_kernel
 
@@ -59,10 +59,12 @@ def vector_lanes(chip: llvm.Chip) -> int:
 
 def module_text(program: Program, chip: llvm.Chip, lanes: int) -> str:
     """The LLVM module whose function `kernel` is one thread's work."""
-    code = Code(lanes)
+    code, x86 = Code(lanes), chip.triple.startswith("x86")
+    if x86:
+        code.substitutes = code.substitutes | extremes.SUBSTITUTES
     write_kernel(code, program, code.any)
     play = f"define internal void @play({_PARAMETERS}) noinline nounwind"
-    entry = _X86_ENTRY if chip.triple.startswith("x86") else _ENTRY
+    entry = _X86_ENTRY if x86 else _ENTRY
     return "\n".join([play + " {", code.body(), "ret void }", entry, *code.declarations])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
 from jaxevo.engines import sharding
-from jaxevo.engines.base import Loop, PyTree
+from jaxevo.engines.base import Loop, PyTree, Signature
 from jaxevo.engines.fused import cpu, cuda
 from jaxevo.engines.fused.code import INT, UINT, Unsupported
 from jaxevo.engines.fused.kernel import Program
@@ -23,6 +23,8 @@ class FusedEngine:
 
     def __init__(self, loop: Loop, shared: PyTree, items: PyTree) -> None:
         self._program = program = Program(loop, shared, items)
+        self._shared = Signature("shared", sharding.shapes(shared))
+        self._item = Signature("items", sharding.shapes(items, drop=1))
         self.lanes = lanes()
         self._table = sharding.Latest(lambda shared: program.shared.pack(shared, padding=GROUP))
         table = jax.ShapeDtypeStruct((program.shared.words + GROUP,), UINT)
@@ -31,16 +33,27 @@ class FusedEngine:
         self._run: Callable[[np.ndarray, np.ndarray], np.ndarray] = self._run_directly
         obstacle = None if sharding.on_cpu() else _obstacle_to_cuda()
         if obstacle is None:
-            self._kernel = _compile(program)
-            obstacle = self._obstacle_to_launch(*empty)
+            obstacle = self._obstacle_to_compile() or self._obstacle_to_launch(*empty)
         _require_of_all_hosts(obstacle)
         if jax.device_count() > 1:
             self._run = sharding.OverDevices(self._run_inside_xla, table, rows)
             _require_of_all_hosts(self._obstacle_to_launch(*empty))
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
+        self._shared.check(shared)
+        self._item.check(items, stacked=True)
         rows = self._program.item.pack(items, (sharding.count_items(items),))
         return self._program.result.unpack(self._run(self._table(shared), rows))
+
+    def _obstacle_to_compile(self) -> str | None:
+        """The loop has been traced, so no error from here on is its author's."""
+        try:
+            self._kernel = _compile(self._program)
+        except Unsupported as reason:
+            return str(reason)
+        except Exception as error:
+            return compiler_fault(error)
+        return None
 
     def _obstacle_to_launch(self, table: np.ndarray, no_rows: np.ndarray) -> str | None:
         """An empty batch shows now, and not in mid-run, whether the driver takes the kernel."""
@@ -61,6 +74,11 @@ class FusedEngine:
         outputs = results, jax.ShapeDtypeStruct(queue.shape, queue.dtype)
         launch = buffer_callback(self._kernel.launch, outputs, input_output_aliases={2: 1})
         return launch(table, rows, queue)[0]
+
+
+def compiler_fault(error: Exception) -> str:
+    """A reason, in one line, that completes "The rollout ..."."""
+    return f"meets a fault in the compiler ({error!r:.200})"
 
 
 def lanes() -> int:

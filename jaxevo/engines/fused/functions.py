@@ -13,6 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+MODERATE_ANGLE = 2.0**17
+
 _SIGN_BIT = np.int32(-(2**31))
 _ROUNDER = 1.5 * 2**23  # adding it rounds to a whole number, which lands in the low bits
 
@@ -42,25 +44,32 @@ def _flip_sign(x: Array, bits: Array) -> Array:
     return _float(_bits(x) ^ (bits & _SIGN_BIT))
 
 
-def _reduce(x: Array, period: float, parts: int) -> tuple[Array, Array]:
-    """k and r with x = k period + r. The period is split to keep its digits (Cody and Waite)."""
+def _reduce(x: Array, period: float, parts: int, tail: float = 0.0) -> tuple[Array, Array]:
+    """k and r with x = k period + r. The period is split to keep its digits (Cody and Waite).
+
+    `tail` is what the period lost in becoming a Python float.
+    """
     rounded = x * (1 / period) + _ROUNDER
     for _ in range(parts):
         part = float(np.float32(period))
-        x, period = x - (rounded - _ROUNDER) * part, period - part
+        x, period = x - (rounded - _ROUNDER) * part, period - part + tail
+        tail = 0.0
     return _bits(rounded) - np.float32(_ROUNDER).view(np.int32), x
 
 
-def _sine(x: Array, quarter_turns: int) -> Array:
-    """sin(x + quarter_turns pi / 2). The sine and cosine of one angle share most of this."""
-    quadrant, r = _reduce(x, math.pi / 2, parts=3)
-    r = lax.clamp(-1.0, r, 1.0)  # so that angles too large to reduce still give a number in range
+def quarter_turns(x: Array) -> tuple[Array, Array]:
+    """k and r with x = k pi / 2 + r, for angles up to `MODERATE_ANGLE`."""
+    return _reduce(x, math.pi / 2, parts=3, tail=math.cos(math.pi / 2))
+
+
+def _sine(quadrant: Array, r: Array, ahead: int) -> Array:
+    """sin(r + (quadrant + ahead) pi / 2). The sine and cosine of one angle share most of this."""
     z = r * r
     odd = _polynomial(z, lambda z: (math.sin(z**0.5) / z**0.5 - 1) / z, 0, 0.65, 2)
     even = _polynomial(z, lambda z: (math.cos(z**0.5) - 1) / z, 0, 0.65, 3)
-    swapped = (quadrant & 1) != quarter_turns
+    swapped = (quadrant & 1) != ahead
     value = lax.select(swapped, 1 + z * even, r + r * z * odd)
-    return _flip_sign(value, (quadrant + quarter_turns) << 30)
+    return _flip_sign(value, (quadrant + ahead) << 30)
 
 
 def _exp_parts(x: Array) -> tuple[Array, Array]:
@@ -85,7 +94,7 @@ def _moderate_expm1(x: Array) -> Array:
 
 
 def _expm1(x: Array) -> Array:
-    return lax.select(abs(x) < 20, _moderate_expm1(x), _exp(x) - 1)
+    return _flip_sign(abs(lax.select(abs(x) < 20, _moderate_expm1(x), _exp(x) - 1)), _bits(x))
 
 
 def _tanh(x: Array) -> Array:
@@ -132,9 +141,9 @@ def _other_leg(x: Array) -> Array:
     return lax.sqrt((1 - x) * (1 + x))
 
 
-def _pow(x: Array, y: Array) -> Array:
-    y = y.astype(jnp.float32)
-    size = jnp.where((y == 0) | (x == 1) | ((x == -1) & jnp.isinf(y)), 1, _exp(y * _log(abs(x))))
+def signed_power(x: Array, y: Array, size: Array) -> Array:
+    """C's pow, given |x| to the power of y."""
+    size = jnp.where((y == 0) | (x == 1) | ((x == -1) & jnp.isinf(y)), 1, size)
     whole = lax.floor(y) == y
     signed = lax.select(whole & (lax.floor(y / 2) != y / 2), _flip_sign(size, _bits(x)), size)
     return jnp.where((x < 0) & (x > -np.inf) & ~whole, np.nan, signed)
@@ -175,11 +184,9 @@ def round_away_from_zero(x: Array) -> Array:
     return _flip_sign(whole + (abs(x) - whole >= 0.5), _bits(x))
 
 
-def remainder(x: Array, y: Array) -> Array:
-    """C's fmod. It is exact for quotients below 2^23, and otherwise merely in range."""
-    rest = abs(x) - lax.floor(abs(x) / abs(y)) * abs(y)
-    rest = lax.clamp(0.0, lax.select(rest < 0, rest + abs(y), rest), abs(y))
-    return lax.select(abs(x) < abs(y), x, _flip_sign(rest, _bits(x)))
+def signed_remainder(x: Array, size: Array) -> Array:
+    """C's fmod, given |x| modulo |y|."""
+    return _flip_sign(size, _bits(x))
 
 
 def integer_remainder(x: Array, y: Array) -> Array:
@@ -193,23 +200,23 @@ PRIMITIVES: dict[str, Callable[..., jax.Array]] = {
     "atan": _atan,
     "atan2": _atan2,
     "atanh": lambda x: _flip_sign(_log1p(2 * abs(x) / (1 - abs(x))) / 2, _bits(x)),
-    "cos": lambda x: _sine(x, 1),
     "cosh": lambda x: _half_exp(x) + 0.25 / _half_exp(x),
     "erf_inv": _erf_inv,
     "exp": _exp,
-    "exp2": lambda x: _exp(x * math.log(2)),
     "expm1": _expm1,
     "le_to": lambda x, y: _rank(x) <= _rank(y),
-    "log": _log,
     "log1p": _log1p,
-    "log2": lambda x: _log(x) / math.log(2),
     "logistic": lambda x: 1 / (1 + _exp(-x)),
     "lt_to": lambda x, y: _rank(x) < _rank(y),
     "one_minus_square": lambda x: (1 - x) * (1 + x),
-    "pow": _pow,
     "rsqrt": lambda x: 1 / lax.sqrt(x),
-    "sin": lambda x: _sine(x, 0),
     "sinh": _sinh,
-    "tan": lambda x: _sine(x, 0) / _sine(x, 1),
     "tanh": _tanh,
 }
+
+OF_ANGLES: dict[str, Callable[..., jax.Array]] = {
+    "cos": lambda x, k, r: _sine(k, r, 1),
+    "sin": lambda x, k, r: lax.select(x == 0, x, _sine(k, r, 0)),
+    "tan": lambda x, k, r: lax.select(x == 0, x, _sine(k, r, 0) / _sine(k, r, 1)),
+}
+"""Functions of an angle and of its `quarter_turns`. The sine of -0 is -0."""

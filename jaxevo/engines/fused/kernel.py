@@ -11,7 +11,7 @@ import jax
 from jax.extend.core import ClosedJaxpr
 
 from jaxevo.engines import sharding
-from jaxevo.engines.base import Loop, PyTree
+from jaxevo.engines.base import Loop, PyTree, Signature
 from jaxevo.engines.fused import arrays, rules, scalars
 from jaxevo.engines.fused.code import BOOL, INT, Code, Unsupported, Value, Variable, constant
 from jaxevo.engines.fused.layout import Layout
@@ -38,10 +38,7 @@ class Program:
             raise Unsupported("shares 2^31 numbers or more")
         self.start, state = _trace(loop.start, shared, item)
         self.step, stepped = _trace(loop.step, shared, item, state)
-        if stepped != state:
-            raise TypeError(
-                f"A step must keep the state's types, but turns {state} into {stepped}."
-            )
+        Signature("The state after a step", state).check(stepped)
         self.done, _ = _trace(loop.done, state)
         self.finish, result = _trace(loop.finish, state)
         self.result = Layout(result)

@@ -31,12 +31,9 @@ class Layout:
         rows = np.zeros((*leading, self.words + padding), UINT)
         given = jax.tree.leaves(tree)
         for array, leaf, start in zip(given, self._leaves, self._starts, strict=True):
-            array = np.asarray(array)
-            if array.shape != leading + leaf.shape:
-                raise TypeError(f"Compiled for shape {leading + leaf.shape}, got {array.shape}.")
             words = rows[..., start : start + leaf.size]
             words = words if leaf.dtype == BOOL else words.view(leaf.dtype)
-            words[...] = array.reshape(words.shape)
+            words[...] = np.asarray(array).reshape(words.shape)
         return rows
 
     def unpack(self, rows: np.ndarray) -> PyTree:

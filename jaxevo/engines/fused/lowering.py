@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import cast
 
+import numpy as np
 from jax.core import ShapedArray
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
 
@@ -67,7 +68,12 @@ def lower(code: Code, closed: ClosedJaxpr, *operands: Array) -> list[Array]:
             raise Unsupported(f"uses the primitive {primitive.name!r}")
         for variable in equation.outvars:
             arrays.element_type(type_of(variable).dtype)
-        result = RULES[primitive.name](code, equation, *map(read, equation.invars))
+        types = [type_of(variable) for variable in equation.outvars]
+        result: Array | Sequence[Array]
+        if equation.effects or any(type_.size for type_ in types):
+            result = RULES[primitive.name](code, equation, *map(read, equation.invars))
+        else:  # so no rule has to think of empty results
+            result = [np.empty(type_.shape, object) for type_ in types]
         results = result if isinstance(result, Sequence) else [result]
         bound.update(zip(equation.outvars, results, strict=True))
     return [read(atom) for atom in jaxpr.outvars]

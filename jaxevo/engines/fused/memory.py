@@ -161,7 +161,8 @@ class Columns:
             )
         else:
             at = address(code, row, base, self._row)
-            text = code.assign(f"{self._load} {self._row}, ptr {at}, align 4", pure=False)
+            load = f"{self._load} {self._row}, ptr {at}, align 4"
+            text = code.assign(load, pure="volatile" not in load)  # all stores come before it
         return from_word(code, Value(text, self._word, self.varying), dtype)
 
     def store(self, code: Code, base: Value, offset: int, value: Value) -> None:

@@ -10,14 +10,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jaxevo.engines.fused.code import BOOL, FLOAT, INT, UINT, Code, Value, constant
+from jaxevo.engines.fused.code import BOOL, DOUBLE, FLOAT, INT, UINT, Code, Value, constant
 
 # name: how to fold constants; the instruction for floats, signed and unsigned integers.
 _INSTRUCTIONS: dict[str, tuple[Callable, str, str, str]] = {
     "add": (np.add, "fadd", "add", "add"),
     "sub": (np.subtract, "fsub", "sub", "sub"),
     "mul": (np.multiply, "fmul", "mul", "mul"),
-    "div": (lambda x, y: x / y if x.dtype == FLOAT else int(x) / int(y), "fdiv", "sdiv", "udiv"),
+    "div": (np.divide, "fdiv", "sdiv", "udiv"),
     "and": (np.bitwise_and, "", "and", "and"),
     "or": (np.bitwise_or, "", "or", "or"),
     "xor": (np.bitwise_xor, "", "xor", "xor"),
@@ -37,7 +37,7 @@ _INSTRUCTIONS: dict[str, tuple[Callable, str, str, str]] = {
     "ceil": (np.ceil, "llvm.ceil", "", ""),
     "rint": (np.rint, "llvm.roundeven", "", ""),
     "neg": (np.negative, "fneg", "", ""),
-    "fma": (lambda x, y, z: np.float64(x) * y + z, "llvm.fmuladd", "", ""),
+    "fma": (lambda x, y, z: np.float64(x) * y + z, "llvm.fma", "", ""),
     "popcount": (lambda x: np.bitwise_count(x.view(UINT)), "", "llvm.ctpop", "llvm.ctpop"),
 }
 
@@ -58,12 +58,10 @@ def apply(name: str, code: Code, *values: Value) -> Value:
     if not instruction.startswith("llvm."):
         operands = ", ".join(code.operand(value, varying) for value in values)
         return Value(code.assign(f"{instruction} {type_} {operands}"), result, varying)
-    element = "f32" if dtype == FLOAT else code.type(dtype, False)
+    element = f"f{8 * dtype.itemsize}" if dtype.kind == "f" else code.type(dtype, False)
     function = f"{instruction}.v{code.lanes}{element}" if varying else f"{instruction}.{element}"
-    # Ordering -0 before +0 would triple the cost of a maximum on x86.
-    flags = "nsz" if dtype == FLOAT and name in ("max", "min") else ""
     arguments = (code.typed(value, varying) for value in values)
-    return Value(code.call(type_, function, *arguments, flags=flags), result, varying)
+    return Value(code.call(type_, function, *arguments), result, varying)
 
 
 def with_number(name: str, code: Code, x: Value, number: float) -> Value:
@@ -82,13 +80,25 @@ def select(code: Code, condition: Value, chosen: Value, other: Value) -> Value:
     return Value(code.assign(f"select {operands}"), chosen.dtype, varying)
 
 
+def _fusable(code: Code, product: Value, term: Value) -> tuple[Value, Value] | None:
+    """A product's factors, unless the term has seen it rounded, as in `p - floor(p)`."""
+    if product.factors and not product.unrounded and code.derives(term, product):
+        return None
+    return product.factors
+
+
+def opaque(code: Code, x: Value) -> Value:
+    """The same number, which is neither taken apart into factors nor, as a float, folded here."""
+    return Value(x.text, x.dtype, x.varying) if x.dtype == FLOAT else x
+
+
 def add(code: Code, x: Value, y: Value) -> Value:
     """The sum, rounded once if a term is a product."""
     if x.known == 0 or y.known == 0:
         return y if x.known == 0 else x
     for product, term in ((y, x), (x, y)):
-        if product.factors:
-            return apply("fma", code, *product.factors, term)
+        if factors := _fusable(code, product, term):
+            return apply("fma", code, *factors, term)
     return apply("add", code, x, y)
 
 
@@ -96,10 +106,10 @@ def subtract(code: Code, x: Value, y: Value) -> Value:
     """The difference, rounded once if a term is a product."""
     if y.known == 0:
         return x
-    if y.factors and x.text != y.text:
-        return apply("fma", code, negate(code, y.factors[0]), y.factors[1], x)
-    if x.factors and not y.factors:
-        return apply("fma", code, *x.factors, negate(code, y))
+    if x.text != y.text and (factors := _fusable(code, y, x)):
+        return apply("fma", code, negate(code, factors[0]), factors[1], x)
+    if not y.factors and x.text != y.text and (factors := _fusable(code, x, y)):
+        return apply("fma", code, *factors, negate(code, y))
     return apply("sub", code, x, y)
 
 
@@ -144,7 +154,7 @@ def divide(code: Code, x: Value, y: Value) -> Value:
         return apply("div", code, x, y)
     # No vector unit divides integers, but doubles hold them and their quotient exactly enough.
     varying, sign = x.varying or y.varying, "s" if x.dtype == INT else "u"
-    double = code.type(FLOAT, varying).replace("float", "double")
+    double = code.type(DOUBLE, varying)
     by_zero = with_number("eq", code, y, 0)
     by_minus_one = with_number("eq", code, y, -1) if x.dtype == INT else constant(False, BOOL)
     safe = select(code, apply("or", code, by_zero, by_minus_one), constant(1, y.dtype), y)
@@ -169,6 +179,9 @@ def shift(name: str, dtype: np.dtype, code: Code, x: Value, bits: Value) -> Valu
 
 def cast(instruction: str, code: Code, x: Value, dtype: np.dtype) -> Value:
     """One of LLVM's conversions."""
+    if x.known is not None:
+        with np.errstate(all="ignore"):
+            return constant(x.known.view(UINT) if instruction == "zext" else x.known, dtype)
     text = f"{instruction} {code.typed(x, x.varying)} to {code.type(dtype, x.varying)}"
     return Value(code.assign(text), dtype, x.varying)
 
@@ -179,7 +192,7 @@ def bitcast(code: Code, x: Value, dtype: np.dtype) -> Value:
         return x
     if x.known is not None:
         return constant(x.known.view(dtype), dtype)
-    if FLOAT in (x.dtype, dtype):
+    if "f" in (x.dtype.kind, dtype.kind):
         return cast("bitcast", code, x, dtype)
     return Value(x.text, dtype, x.varying)
 
@@ -195,8 +208,6 @@ def convert(code: Code, x: Value, dtype: np.dtype) -> Value:
     if x.dtype != FLOAT:
         if dtype != FLOAT:
             return bitcast(code, x, dtype)
-        if x.known is not None:
-            return constant(x.known, FLOAT)
         return cast("sitofp" if x.dtype == INT else "uitofp", code, x, FLOAT)
     limits = np.iinfo(dtype)
     if x.known is not None:

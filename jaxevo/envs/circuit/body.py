@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.ad_checkpoint import checkpoint_name
 
 from jaxevo.envs.circuit.car import GRAVITY_M_S2, STEP_S, Car, Chassis, Suspension
 from jaxevo.envs.circuit.tyres import decay
@@ -50,6 +51,11 @@ def rotate(
     return x * cos - y * sin, x * sin + y * cos
 
 
+def positive_part(x: jax.Array) -> jax.Array:
+    """`maximum(x, 0)` in one instruction rather than two, because it lets -0 through."""
+    return jnp.where(x < 0, 0.0, x)
+
+
 def small_turn(angle_rad: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The cosine and sine of an angle. Up to 0.4 rad they are right to 0.0001."""
     square = angle_rad * angle_rad
@@ -68,8 +74,9 @@ def wheel_loads(parts: Suspension, height_m: jax.Array, previous_m: jax.Array) -
     closing_m_s = (previous_m - height_m) * (1 / STEP_S)
     slow_m_s = jnp.clip(closing_m_s, -parts.knee_m_s, parts.knee_m_s)
     slow_n_s_m = jnp.where(closing_m_s > 0, parts.slow_bump_n_s_m, parts.slow_rebound_n_s_m)
-    damper_n = slow_n_s_m * slow_m_s + parts.fast_n_s_m * (closing_m_s - slow_m_s)
-    load_n = jnp.maximum(jnp.maximum(spring_n, 0.0) + damper_n, 0.0)
+    fast_m_s = checkpoint_name(closing_m_s, "unrounded") - slow_m_s  # see docs/engines.md
+    damper_n = slow_n_s_m * slow_m_s + parts.fast_n_s_m * fast_m_s
+    load_n = positive_part(positive_part(spring_n) + damper_n)
     return jnp.where(height_m < parts.travel_m, load_n, 0.0)
 
 
@@ -78,7 +85,7 @@ def air_load(
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Drag, downforce and their pitching moment. `per_speed` is 1 over the speed in plan view."""
     aero, speed_m_s = car.aero, body.forward_m_s
-    forwards_m_s = jnp.maximum(speed_m_s, 0.0)
+    forwards_m_s = positive_part(speed_m_s)
     pressure = forwards_m_s * forwards_m_s
     dented = 1 + damage * (1 / _DOUBLE_DRAG_DAMAGE)
 

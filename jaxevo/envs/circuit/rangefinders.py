@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo.envs.circuit.body import Body, rotate
+from jaxevo.envs.circuit.body import Body, positive_part, rotate
 from jaxevo.envs.circuit.cockpit import RAY_LIMIT_M
 from jaxevo.envs.circuit.road import Place
 from jaxevo.envs.circuit.tables import Arc, Course, Road
@@ -42,8 +42,10 @@ def measure(
         x_m, y_m = x_m + along * walk.reach_m, y_m + across * walk.reach_m
         edge_m = _to_edge(arc.curvature, course.half_width_m, x_m, y_m, along, across)
         exit_m = -x_m / jnp.maximum(along, _TINY)
-        reach_m = jnp.where(walk.flying, walk.reach_m + jnp.minimum(edge_m, exit_m), walk.reach_m)
-        flying = walk.flying & (exit_m < edge_m) & (reach_m < RAY_LIMIT_M)
+        exits = exit_m < edge_m
+        flown_m = jnp.where(exits, exit_m, edge_m)
+        reach_m = jnp.where(walk.flying, walk.reach_m + flown_m, walk.reach_m)
+        flying = walk.flying & exits & (reach_m < RAY_LIMIT_M)
         return _Walk(arc.following.astype(jnp.int32), walk.arcs + 1, reach_m, flying)
 
     def walk_one_way(way: jax.Array, reach_m: jax.Array) -> jax.Array:
@@ -73,8 +75,8 @@ def _to_edge(
     # Mirrored so that every ray starts towards the upper edge. It may curve back to the lower.
     mirror = jnp.where(rise < 0, -1.0, 1.0)
     level_m, rise, bend = level_m * mirror, jnp.abs(rise), 2 * curvature * mirror
-    upper_m = jnp.maximum(half_width_m - level_m, 0.0)
-    lower_m = jnp.maximum(half_width_m + level_m, 0.0)
+    upper_m = positive_part(half_width_m - level_m)
+    lower_m = positive_part(half_width_m + level_m)
     reaches = rise * rise >= bend * upper_m
     root = rise + jnp.sqrt(rise * rise + bend * jnp.where(reaches, -upper_m, lower_m))
     return 2 * jnp.where(reaches, upper_m, root) / jnp.where(reaches, root + _TINY, bend)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.ad_checkpoint import checkpoint_name
 
 from jaxevo.envs.circuit.body import Body, rotate, small_turn
 from jaxevo.envs.circuit.car import Chassis
@@ -41,7 +42,7 @@ class Ground(NamedTuple):
 
 def wave(phase: jax.Array) -> jax.Array:
     """sin(2 pi phase) to within 0.002, from a parabola."""
-    phase = phase - jnp.round(phase)
+    phase = checkpoint_name(phase, "unrounded") - jnp.round(phase)  # see docs/engines.md
     parabola = phase * (8 - 16 * jnp.abs(phase))
     return parabola * (0.775 + 0.225 * jnp.abs(parabola))
 

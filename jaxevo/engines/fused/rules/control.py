@@ -1,5 +1,6 @@
 """Calls, branches and loops. Lanes move together, and masks keep each one's results its own."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -99,6 +100,11 @@ def _cond(code: Code, equation: JaxprEqn, which: Array, *operands: Array) -> Seq
     return results.get()
 
 
+def _in_rows(code: Code, conditions: np.ndarray, chosen: Array, other: np.ndarray) -> Array:
+    conditions = np.expand_dims(conditions, tuple(range(conditions.ndim, other.ndim)))
+    return arrays.each(scalars.select, code, conditions, chosen, other)
+
+
 @rule("while")
 def _while(code: Code, equation: JaxprEqn, *operands: Array) -> Sequence[Array]:
     test, body = equation.params["cond_jaxpr"], equation.params["body_jaxpr"]
@@ -112,12 +118,16 @@ def _while(code: Code, equation: JaxprEqn, *operands: Array) -> Sequence[Array]:
     with code.loop() as leave_unless:
         state = carry.get()
         with code.masked(active.get()):
-            holds = arrays.elements(code, lower(code, test, *for_test, *state)[0]).item()
-            going = scalars.both(code, code.mask, holds)
+            holds = arrays.elements(code, lower(code, test, *for_test, *state)[0])
+            either = functools.partial(scalars.apply, "or", code)
+            going = scalars.both(code, code.mask, functools.reduce(either, holds.flat))
         leave_unless(going)
         active.set(going)
         with code.masked(going):
-            carry.set(lower(code, body, *for_body, *state), where=going if lanes_part else None)
+            after = lower(code, body, *for_body, *state)
+            if holds.ndim:  # under `vmap`, each row of the carry has its own condition
+                after = [_in_rows(code, holds, *pair) for pair in zip(after, state, strict=True)]
+            carry.set(after, where=going if lanes_part else None)
     return carry.get()
 
 

@@ -8,9 +8,9 @@ import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, JaxprEqn
 
-from jaxevo.engines.fused import arrays, functions, scalars
+from jaxevo.engines.fused import arrays, doubles, functions, scalars
 from jaxevo.engines.fused.arrays import Array
-from jaxevo.engines.fused.code import FLOAT, INT, UINT, Code, Value, constant
+from jaxevo.engines.fused.code import FLOAT, INT, UINT, Code, Value, Variable, constant
 from jaxevo.engines.fused.lowering import RULES, lower, result_type, rule, type_of
 from jaxevo.engines.fused.scalars import apply, select, with_number
 
@@ -37,11 +37,13 @@ def _select_n(code: Code, which: Value, *cases: Value) -> Value:
 def _power(exponent: int, code: Code, x: Value) -> Value:
     if exponent < 0:
         return scalars.divide(code, constant(1, x.dtype), _power(-exponent, code, x))
-    if exponent < 2:
-        return x if exponent else constant(1, x.dtype)
-    root = _power(exponent // 2, code, x)
-    square = scalars.multiply(code, root, root)
-    return scalars.multiply(code, square, x) if exponent % 2 else square
+    product = constant(1, x.dtype)
+    while exponent:  # in JAX's order, so that it rounds alike
+        if exponent % 2:
+            product = scalars.multiply(code, product, x)
+        if exponent := exponent // 2:
+            x = scalars.multiply(code, x, x)
+    return product
 
 
 _INSTRUCTIONS = "and or xor eq ne lt le gt ge max min sqrt floor ceil"
@@ -52,7 +54,10 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "add_any": scalars.add,
     "clamp": lambda code, low, x, high: apply("min", code, apply("max", code, x, low), high),
     "div": scalars.divide,
+    "exp2": doubles.exp2,
     "is_finite": lambda code, x: with_number("lt", code, apply("abs", code, x), np.inf),
+    "log": doubles.log,
+    "log2": doubles.log2,
     "mul": scalars.multiply,
     "neg": scalars.negate,
     "not": scalars.invert,
@@ -73,17 +78,57 @@ def _operation(code: Code, equation: JaxprEqn, *operands: Array) -> Array:
 
 
 @functools.cache
-def _traced(function: Callable[..., jax.Array], *dtypes: np.dtype) -> ClosedJaxpr:
+def _traced(function: Callable, *dtypes: np.dtype) -> ClosedJaxpr:
     return jax.make_jaxpr(function)(*(jax.ShapeDtypeStruct((), dtype) for dtype in dtypes))
 
 
-def _inline(function: Callable, code: Code, equation: JaxprEqn, *operands: Array) -> Array:
+def _expand(function: Callable, code: Code, *operands: Array) -> list[Array]:
     """Lowers a JAX function of scalars. It serves whole arrays, since all its rules broadcast."""
-    dtypes = (type_of(operand).dtype for operand in equation.invars)
-    return lower(code, _traced(function, *dtypes), *operands)[0]
+    # acos(p) must not find 1 - p below 0 where the product p was rounded to 1. And the functions
+    # rely on fused products, which folding a constant would round.
+    values = [arrays.each(scalars.opaque, code, operand) for operand in operands]
+    return lower(code, _traced(function, *(x.flat[0].dtype for x in values)), *values)
+
+
+def _inline(function: Callable, code: Code, equation: JaxprEqn, *operands: Array) -> Array:
+    return _expand(function, code, *operands)[0]
 
 
 RULES.update({name: partial(_inline, f) for name, f in functions.PRIMITIVES.items()})
+
+
+def _quarter_turns(code: Code, angle: Value) -> list[Value]:
+    """The quadrant and the rest of an angle. Huge ones take a slower way, behind a branch."""
+    moderate = _expand(functions.quarter_turns, code, np.asarray(angle, object))
+    quick = [arrays.elements(code, x).item() for x in moderate]
+    huge = with_number("gt", code, apply("abs", code, angle), functions.MODERATE_ANGLE)
+    if huge.known is not None:
+        return list(doubles.quarter_turns(code, angle)) if huge.known else quick
+    results = [Variable(code, x, angle.varying) for x in quick]
+    with code.when(huge, rarely=True):
+        slow = doubles.quarter_turns(code, angle)
+        for result, *choices in zip(results, slow, quick, strict=True):
+            result.set(select(code, huge, *choices))
+    return [result.get() for result in results]
+
+
+@rule(*functions.OF_ANGLES)
+def _of_angle(code: Code, equation: JaxprEqn, angles: Array) -> Array:
+    def part(which: int, code: Code, angle: Value) -> Value:
+        return code.once(f"turns of {angle.text}", lambda: _quarter_turns(code, angle))[which]
+
+    angles = arrays.elements(code, angles)
+    turns = (arrays.each(partial(part, which), code, angles) for which in (0, 1))
+    return _inline(functions.OF_ANGLES[equation.primitive.name], code, equation, angles, *turns)
+
+
+@rule("pow")
+def _pow(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
+    y = arrays.each(partial(scalars.convert, dtype=FLOAT), code, y)
+    if y.flat[0].known in (-1, 1, 2, 3) and len({value.text for value in y.flat}) == 1:  # as XLA
+        return arrays.each(lambda code, x, y: _power(int(y.known), code, x), code, x, y)
+    size = arrays.each(doubles.power, code, x, y)
+    return _inline(functions.signed_power, code, equation, x, y, size)
 
 
 @rule("integer_pow")
@@ -100,10 +145,10 @@ def _round(code: Code, equation: JaxprEqn, x: Array) -> Array:
 
 @rule("rem")
 def _rem(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
-    floats = result_type(equation).dtype == FLOAT
-    return _inline(
-        functions.remainder if floats else functions.integer_remainder, code, equation, x, y
-    )
+    if result_type(equation).dtype != FLOAT:
+        return _inline(functions.integer_remainder, code, equation, x, y)
+    size = arrays.each(doubles.remainder, code, x, y)
+    return _inline(functions.signed_remainder, code, equation, x, size)
 
 
 @rule("convert_element_type", "bitcast_convert_type")

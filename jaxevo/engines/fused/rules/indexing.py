@@ -11,7 +11,7 @@ from jax.lax import GatherScatterMode
 
 from jaxevo.engines.fused import arrays, scalars
 from jaxevo.engines.fused.arrays import Array, View
-from jaxevo.engines.fused.code import INT, Code, Unsupported, Value, constant
+from jaxevo.engines.fused.code import INT, KEY, Code, Unsupported, Value, constant
 from jaxevo.engines.fused.lowering import result_type, rule
 from jaxevo.engines.fused.rules.elementwise import OPERATIONS
 from jaxevo.engines.fused.scalars import select, with_number
@@ -150,6 +150,11 @@ def _corners(
         yield position, [starts.get(axis, constant(0)) for axis in range(rank)]
 
 
+def _filler(number: int | float, dtype: np.dtype) -> Value:
+    """What lies outside an array. A key has the number in both of its words."""
+    return constant(int(number) * (2**32 + 1) if dtype == KEY else number, dtype)
+
+
 @rule("gather")
 def _gather(code: Code, equation: JaxprEqn, array: Array, indices: Array) -> Array:
     numbers, sizes = equation.params["dimension_numbers"], equation.params["slice_sizes"]
@@ -165,7 +170,7 @@ def _gather(code: Code, equation: JaxprEqn, array: Array, indices: Array) -> Arr
         if equation.params["mode"] == GatherScatterMode.FILL_OR_DROP:
             pairs = zip(starts, _clamp_all(code, starts, array.shape, sizes), strict=True)
             inside = (OPERATIONS["eq"](code, scalars.bitcast(code, x, INT), y) for x, y in pairs)
-            filler = constant(equation.params["fill_value"], result.dtype)
+            filler = _filler(equation.params["fill_value"], arrays.element_type(result.dtype))
             window = arrays.each(select, code, scalars.both(code, *inside), window, filler)
         windows.append(window)
 

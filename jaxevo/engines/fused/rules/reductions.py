@@ -17,7 +17,14 @@ from jaxevo.engines.fused.scalars import apply, select
 
 _SUMS_AT_ONCE = 8  # enough independent chains to hide latency, few enough to stay in registers
 _COMBINERS = {"sum": "add", "prod": "mul"}
-_IDENTITIES = {"mul": 1, "and": -1}  # of an empty reduction; otherwise 0
+
+
+def _identity(name: str, dtype: np.dtype) -> Value:
+    """The result of combining nothing."""
+    lowest, highest = (-math.inf, math.inf) if dtype == FLOAT else (0, 1)
+    if dtype.kind in "iu":
+        lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return constant({"mul": 1, "and": -1, "max": lowest, "min": highest}.get(name, 0), dtype)
 
 
 def _grouped(array: Array, *groups: Sequence[int]) -> Array:
@@ -33,7 +40,7 @@ def _fold(
 ) -> Array:
     """For each row of equal-shaped matrices, combines `term` of their elements, left to right."""
     result, (count, length) = result_type(equation), rows[0].shape
-    totals = np.full(count, constant(_IDENTITIES.get(name, 0), result.dtype), object)
+    totals = np.full(count, _identity(name, result.dtype), object)
     for start, column in itertools.product(range(0, count, _SUMS_AT_ONCE), range(length)):
         some = slice(start, start + _SUMS_AT_ONCE)
         parts = (arrays.rearrange(x, lambda x, at=(some, column): x[at]) for x in rows)  # type: ignore[misc]

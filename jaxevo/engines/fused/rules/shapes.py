@@ -1,6 +1,7 @@
 """Primitives that only move elements about. They cost no instructions."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,6 @@ def _reshape(x: np.ndarray, shape: Shape, params: dict[str, Any]) -> np.ndarray:
 _MOVES: dict[str, Callable[[np.ndarray, Shape, dict[str, Any]], np.ndarray]] = {
     "broadcast_in_dim": _broadcast,
     "copy": lambda x, shape, params: x,
-    "name": lambda x, shape, params: x,
     "reshape": _reshape,
     "rev": lambda x, shape, params: np.flip(x, params["dimensions"]),
     "slice": _slice,
@@ -47,6 +47,14 @@ _MOVES: dict[str, Callable[[np.ndarray, Shape, dict[str, Any]], np.ndarray]] = {
 def _move(code: Code, equation: JaxprEqn, array: Array) -> Array:
     move, shape = _MOVES[equation.primitive.name], result_type(equation).shape
     return arrays.rearrange(array, lambda x: move(x, shape, equation.params))
+
+
+@rule("name")
+def _name(code: Code, equation: JaxprEqn, array: Array) -> Array:
+    """`checkpoint_name(product, "unrounded")` lets every sum with that product round only once."""
+    if equation.params["name"] != "unrounded":
+        return array
+    return arrays.each(lambda _, x: replace(x, unrounded=True), code, array)
 
 
 @rule("device_put", "optimization_barrier")
