@@ -1,6 +1,9 @@
 """The engines against each other, on the real rollouts and on loops whose results are known."""
 
+import dataclasses
+import functools
 import importlib.metadata
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,8 +19,10 @@ from jaxevo.engines.fused import cpu, cuda, llvm
 from jaxevo.engines.fused.kernel import Program
 from jaxevo.engines.select import compile_engine
 from jaxevo.rollout import Trial, rollout
+from tests.engines.programs import once
 
-COUNT = 200
+COUNT = 400
+FIXED_FOR_AN_EPISODE = re.compile(r"\.state\.(race\.(course\..*|grid_m)|seed|place\.(slot|tiles))")
 
 # How many steps a number takes to reach 1, which differs wildly between neighbours.
 COLLATZ = Loop(
@@ -97,13 +102,78 @@ def test_a_host_that_cannot_launch_the_kernel_tells_the_others(monkeypatch, capl
     assert votes[-1] is True and "could not be launched (old driver)" in caplog.text
 
 
-def test_a_fault_in_compiling_is_not_taken_for_a_reason_to_run_slowly(monkeypatch):
-    def build(*_):
-        raise RuntimeError("broken IR")
+@pytest.mark.parametrize("part", ["llvm.build", "kernel.lower", "kernel._trace"])
+def test_no_fault_of_the_compiler_ends_an_auto_run(part, monkeypatch, caplog):
+    def broken(*_):
+        raise KeyError("broken")
 
-    monkeypatch.setattr("jaxevo.engines.fused.llvm.build", build)
-    with pytest.raises(RuntimeError, match="broken IR"):
-        compile_engine("auto", COLLATZ, np.int32(3), NUMBERS)
+    monkeypatch.setattr(f"jaxevo.engines.fused.{part}", broken)
+    engine = compile_engine("auto", COLLATZ, np.int32(3), NUMBERS)
+    assert (engine.name, engine(np.int32(3), NUMBERS).tolist()) == ("xla", STEPS)
+    assert "meets a fault in the compiler (KeyError('broken'))" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["auto", "fused", "xla"])
+def test_an_error_in_the_loop_shows_as_its_authors(name, caplog):
+    with pytest.raises(ZeroDivisionError) as raised:
+        compile_engine(name, COLLATZ._replace(finish=lambda at: 1 / 0), np.int32(3), NUMBERS)
+    assert raised.value.__context__ is None and not caplog.text
+
+
+def test_a_step_that_changes_the_states_type_is_named():
+    loop = COLLATZ._replace(step=lambda shared, n, at: (at[0], at[1] + 0.5))
+    with pytest.raises(TypeError, match=r"after a step\[1\] must be int32\[\], not float32"):
+        compile_engine("auto", loop, np.int32(3), NUMBERS)
+
+
+def test_a_state_may_be_a_dataclass_with_empty_arrays_that_cannot_be_compared_as_in_mjx():
+    @jax.tree_util.register_dataclass
+    @dataclasses.dataclass(eq=False)
+    class State:
+        at: tuple
+        contacts: jax.Array
+
+    loop = Loop(
+        start=lambda shared, n: State(COLLATZ.start(shared, n), jnp.zeros((0, 3))),
+        step=lambda shared, n, x: State(COLLATZ.step(shared, n, x.at), jnp.sin(x.contacts)),
+        done=lambda x: COLLATZ.done(x.at),
+        finish=lambda x: (x.at[1], x.contacts),
+    )
+    steps, contacts = compile_engine("fused", loop, np.int32(3), NUMBERS)(np.int32(3), NUMBERS)
+    assert (steps.tolist(), contacts.shape) == (STEPS, (len(NUMBERS), 0, 3))
+
+
+@pytest.mark.parametrize("name", ["fused", "xla"])
+def test_other_trees_than_it_was_compiled_for_are_refused(name):
+    loop = once(lambda shared, item: shared["w"] * item["a"] - item["b"])
+    shared, items = {"w": np.float32(2)}, {"a": np.ones(4, "float32"), "b": np.ones(4, "int32")}
+    engine = compile_engine(name, loop, shared, items)
+    assert engine({"w": 3.0}, items | {"a": np.ones(4)}).tolist() == [2] * 4  # as JAX reads them
+    for other in {"v": shared["w"]}, [shared["w"]], {"w": np.int32(2)}, {"w": np.ones(1)}:
+        with pytest.raises(TypeError, match=r"shared.* must be"):
+            engine(other, items)
+    wrong = np.ones(4, "float32"), np.ones(4, "uint32"), np.ones((4, 1), int), np.ones(3, int)
+    for other in tuple(items.values()), *(items | {"b": b} for b in wrong):
+        with pytest.raises(TypeError, match=r"items.* must be"):
+            engine(shared, other)
+
+
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda x: x[:-9], lambda x: x[:99] + x[:98:-1]])
+def test_a_damaged_kernel_in_the_cache_is_rebuilt(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXEVO_CACHE", str(tmp_path))
+    compile_engine("fused", COLLATZ, np.int32(3), NUMBERS)
+    (entry,) = (tmp_path / "kernels").iterdir()
+    whole = entry.read_bytes()
+    entry.write_bytes(damage(whole))
+    engine = compile_engine("fused", COLLATZ, np.int32(3), NUMBERS)
+    assert (engine(np.int32(3), NUMBERS).tolist(), entry.read_bytes()) == (STEPS, whole)
+
+
+def test_it_runs_where_no_cache_folder_can_be_made(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("JAXEVO_CACHE", str(tmp_path / "file" / "cache"))
+    engine = compile_engine("fused", COLLATZ, np.int32(3), NUMBERS)
+    assert engine(np.int32(3), NUMBERS).tolist() == STEPS
 
 
 @pytest.fixture(scope="module", params=["snn_track3", "carracing_snn"])
@@ -116,31 +186,74 @@ def race(request):
     return rollout(run.env, run.task.policy), world, Trial.of(genomes, slots, slots)
 
 
-def ticks_of(loop, start):
-    """A loop that takes a trial, a number of ticks and maybe a state, to a later state."""
+def until_it_changes(loop):
+    """From a trial, some ticks and the number of an array of the state, to the first later state
+    whose next step changes that array."""
+
+    def step(world, item, now):
+        ticks, _, before, _ = now
+        after = loop.step(world, item[0], before)
+        pairs = zip(jax.tree.leaves(before), jax.tree.leaves(after), strict=True)
+        changed = jnp.stack([jnp.any((x != y) & (y == y)) for x, y in pairs])[item[2]]
+        return ticks - 1, before, after, (ticks <= 0) & changed
+
     return Loop(
-        start=lambda world, item: (item[1], start(world, item)),
-        step=lambda world, item, now: (now[0] - 1, loop.step(world, item[0], now[1])),
-        done=lambda now: now[0] == 0,
+        start=lambda world, item: (item[1], *[loop.start(world, item[0])] * 2, jnp.bool_(False)),
+        step=step,
+        done=lambda now: now[3] | loop.done(now[2]),
         finish=lambda now: now[1],
     )
 
 
-def test_the_engines_agree_step_by_step_all_along_a_race(race):
-    loop, world, trials = race
-    items = trials, 3 * np.arange(COUNT, dtype=np.int32)
-    from_the_grid = ticks_of(loop, lambda world, item: loop.start(world, item[0]))
-    states = compile_engine("fused", from_the_grid, world, items)(world, items)
+@pytest.fixture(scope="module")
+def steps(race):
+    """For each array of the state: its values, and those a step later by fused and by xla.
 
-    items, one_more = (trials, np.ones(COUNT, np.int32), states), ticks_of(loop, lambda _, x: x[2])
-    fused, xla = (compile_engine(e, one_more, world, items)(world, items) for e in ("fused", "xla"))
-    for (path, ours), theirs in zip(
-        jax.tree.leaves_with_path(fused), jax.tree.leaves(xla), strict=True
-    ):
-        ours, theirs = (np.reshape(x, (COUNT, -1)).astype(float) for x in (ours, theirs))
-        # A last bit can tip a spike over its threshold, or a wheel onto a kerb.
-        close = np.abs(ours - theirs) <= 1e-2 * theirs.std() + 1e-4 * (1 + np.abs(theirs))
-        assert close.all(axis=1).mean() >= 0.95, jax.tree_util.keystr(path)
+    The states come from the champion and from ever worse mutants, so that laps and crashes occur.
+    """
+    loop, world, trials = race
+    one_trial = jax.tree.map(lambda x: x[0], trials)
+    arrays = len(jax.tree.leaves(jax.eval_shape(loop.start, world, one_trial)))
+    rng, number = np.random.default_rng(0), np.arange(COUNT, dtype=np.int32)
+    noise = rng.normal(size=trials.genome.shape) * rng.choice([0, 0.1, 0.3, 1], (COUNT, 1))
+    noise[::100] = np.nan
+    trials = trials._replace(genome=np.float32(trials.genome + noise * trials.genome.std()))
+    items = trials, rng.integers(300, size=COUNT, dtype=np.int32), number % arrays
+    states = compile_engine("fused", until_it_changes(loop), world, items)(world, items)
+
+    items, one_more = (trials, states), once(lambda world, item: loop.step(world, *item))
+    later = (
+        compile_engine(name, one_more, world, items)(world, items) for name in ("fused", "xla")
+    )
+    return {
+        jax.tree_util.keystr(path): [np.reshape(x, (COUNT, -1)).astype(float) for x in values]
+        for (path, _), *values in zip(
+            jax.tree.leaves_with_path(states), *map(jax.tree.leaves, (states, *later)), strict=True
+        )
+    }
+
+
+def agree(before, ours, theirs):
+    """Whether an array changes alike in both engines, in the steps where it changes at all."""
+    same = functools.partial(np.isclose, rtol=0, atol=0, equal_nan=True)
+    changed = ~(same(ours, before) & same(theirs, before)).all(axis=1)
+    with np.errstate(invalid="ignore"):
+        change = np.nan_to_num(np.abs(theirs - before), posinf=0).max(axis=1, keepdims=True)
+        # What changes in a car that stands still is mostly rounding, so a usual change counts too.
+        change = np.maximum(change, np.median(change[changed]) if changed.any() else 0)
+        close = np.abs(ours - theirs) <= 1e-2 * change + 2.0**-22 * np.abs(theirs)
+    close |= same(ours, theirs)
+    # A last bit can tip a spike over its threshold, or a wheel onto a kerb.
+    return close.all(axis=1)[changed].sum() >= 0.95 * changed.sum()
+
+
+def test_the_engines_agree_step_by_step_all_along_a_race(steps):
+    assert [name for name, values in steps.items() if not agree(*values)] == []
+
+
+def test_the_engines_would_not_agree_if_one_left_any_array_frozen(steps):
+    unnoticed = {name for name, (before, _, xla) in steps.items() if agree(before, before, xla)}
+    assert unnoticed == set(filter(FIXED_FOR_AN_EPISODE.fullmatch, steps))
 
 
 def test_the_ptx_assembles(race, tmp_path):
