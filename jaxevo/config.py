@@ -17,11 +17,17 @@ MAX_RUNS = 10_000
 MAX_POPULATION = 2**22
 MAX_GENERATIONS = 10_000_000
 MAX_EPISODES = 10_000
+MAX_EXTENDS = 32
 
 
 def require_within(key: str, value: int, low: int, high: int) -> None:
     """Refuses a count that is out of range."""
     require(low <= value <= high, f"{key} must be from {low} to {high:,}, got {value:,}.")
+
+
+def require_seed(seed: int) -> None:
+    """Refuses a seed that an episode's int32 cannot hold."""
+    require_within("seed", seed, 0, MAX_SEED)
 
 
 def require_among(key: str, value: str | None, choices: tuple[str, ...]) -> None:
@@ -109,7 +115,7 @@ class Config:
         self.env = Section(self.env)
         self.controller = Section(self.controller)
         self.algorithm = Section(self.algorithm)
-        require_within("seed", self.seed, 0, MAX_SEED)
+        require_seed(self.seed)
         require_within("runs", self.runs, 1, MAX_RUNS)
         require_within("generations", self.generations, 1, MAX_GENERATIONS)
         require_within("population", self.population, 1, MAX_POPULATION)
@@ -141,6 +147,7 @@ def read_experiment(experiment: str | Path, children: tuple[Path, ...] = ()) -> 
         if not path.is_file() and path.suffix not in (".yaml", ".yml"):
             raise unknown("experiment", str(experiment), experiments())
     require(path.resolve() not in children, f"{path} extends itself.")
+    require(len(children) <= MAX_EXTENDS, f"extends may go at most {MAX_EXTENDS} files deep.")
     keys = {"name": path.stem} | read_yaml(path)
     keys.pop("versions", None)  # a run's config.yaml is an experiment too
     if (parent := keys.pop("extends", None)) is None:

@@ -5,7 +5,9 @@ import io
 import json
 import math
 import re
+import reprlib
 import typing
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,17 +17,51 @@ from jaxevo.errors import InputError, require, unknown
 Keys = dict[str, Any]
 
 MAX_YAML_BYTES = 1_000_000
+MAX_DEPTH = 16
 
 _NOT_TEXT = re.compile(
     r"[\[{].*|[-+]?(\d[\d_]*\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?\.inf|true|false|null", re.I | re.S
 )
 
 
+def _require_small(root: Any, source: str) -> None:
+    """Measures YAML's nodes as if each alias were written out, one level of nesting at a time."""
+    level, size = Counter([root]), 0
+    for _ in range(MAX_DEPTH):
+        below: Counter[Any] = Counter()
+        for node, copies in level.items():
+            is_scalar = node.id == "scalar"
+            size += copies * (max(len(node.value), 1) if is_scalar else 1)
+            for entry in () if is_scalar else node.value:
+                for child in entry if node.id == "mapping" else [entry]:
+                    below[child] += copies
+        level = below
+    require(
+        size <= MAX_YAML_BYTES,
+        f"{source} is over {MAX_YAML_BYTES:,} bytes once its aliases are written out.",
+    )
+    require(not level, _too_deep(source))
+
+
+def _too_deep(source: str) -> str:
+    return f"{source} is nested too deeply: more than {MAX_DEPTH} levels."
+
+
 def _parse_yaml(text: str | bytes, source: str) -> Any:
     from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml.composer import MaxDepthExceededError
 
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH
     try:
-        return YAML(typ="safe", pure=True).load(text)
+        if (root := yaml.compose(text)) is None:
+            return None
+        _require_small(root, source)
+        return yaml.constructor.construct_document(root)
+    except InputError:
+        raise
+    except MaxDepthExceededError:
+        raise InputError(_too_deep(source)) from None
     except (YAMLError, ValueError) as error:
         cause = " ".join(str(getattr(error, "problem", error)).split())
         mark = getattr(error, "problem_mark", None)
@@ -62,8 +98,10 @@ def parse_words(words: Iterable[str], *schemas: type) -> Keys:
     for word in words:
         path, equals, text = word.partition("=")
         require(path and equals, f"Expected key=value, got {word!r}. Try --help.")
+        source = reprlib.Repr(maxstring=80).repr(word)
+        require(path.count(".") < MAX_DEPTH, _too_deep(source))
         is_text = hints.get(path) in (str, str | None) and text != "null"
-        value: Any = text if is_text or not _NOT_TEXT.fullmatch(text) else _parse_yaml(text, word)
+        value: Any = text if is_text or not _NOT_TEXT.fullmatch(text) else _parse_yaml(text, source)
         for name in reversed(path.split(".")):
             value = {name: value}
         keys = merge(keys, value, switches=False)

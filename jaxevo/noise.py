@@ -21,16 +21,18 @@ def _mix(bits: jax.Array) -> jax.Array:
     return bits ^ (bits >> 16)
 
 
-def stream(seed: jax.Array, purpose: int) -> Stream:
+def stream(seed: jax.Array | int, purpose: int) -> Stream:
     """Starts a stream. Streams of one seed with different purposes are unrelated."""
-    return _mix(_mix(jnp.asarray(seed).astype(jnp.uint32)) + np.uint32(purpose + 1))
+    bits = np.uint32(seed % 2**32) if isinstance(seed, int) else seed
+    return _mix(_mix(jnp.asarray(bits).astype(jnp.uint32)) + np.uint32(purpose + 1))
 
 
 def uniform(state: Stream, shape: tuple[int, ...] = ()) -> tuple[Stream, jax.Array]:
     """The advanced stream, and float32 draws from [0, 1)."""
     strides = np.arange(1, math.prod(shape) + 1, dtype=np.uint32) * np.uint32(_GOLDEN_RATIO)
     bits = _mix(state + strides.reshape(shape))
-    return state + strides[-1], (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
+    advanced = state + np.uint32(strides.size * _GOLDEN_RATIO % 2**32)
+    return advanced, (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
 
 
 def normal(state: Stream, shape: tuple[int, ...] = ()) -> tuple[Stream, jax.Array]:

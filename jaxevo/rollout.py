@@ -1,6 +1,7 @@
 """One controller playing one episode of a twin: the only definition of a rollout."""
 
 import functools
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +13,35 @@ from jax.flatten_util import ravel_pytree
 from jaxevo.controllers.base import Controller
 from jaxevo.engines.base import Loop, PyTree
 from jaxevo.envs.base import Environment, Episode, Measures
+from jaxevo.errors import require
 from jaxevo.spaces import Spaces
+
+RESERVED_NAMES = (
+    *("run", "generation", "best", "mean", "ticks", "champion"),  # of metrics.csv
+    *("fitness", "std", "seed", "scores"),  # of summary.json and evaluate
+    "individual",  # of front.csv
+)
+"""The columns and keys that stand beside the measures in a run's results."""
+
+
+def require_free_names(names: Iterable[str], source: str) -> None:
+    """Refuses a measure whose name the results use for something else."""
+    for name in names:
+        require(isinstance(name, str), f"{source} has a measure named {name!r}, which is not text.")
+        require(
+            name not in RESERVED_NAMES,
+            f"{source} has a measure named {name!r}, which clashes with the {name!r} of a run's "
+            f"results. Rename it. These names are taken: {', '.join(sorted(RESERVED_NAMES))}.",
+        )
+
+
+def join_measures[T](of_env: Mapping[str, T], of_controller: Mapping[str, T]) -> dict[str, T]:
+    """All measures of an episode. None may hide another, or a column of the results."""
+    require_free_names(of_env, "The environment")
+    require_free_names(of_controller, "The controller")
+    both = ", ".join(map(repr, sorted(of_env.keys() & of_controller.keys())))
+    require(not both, f"The controller's measure {both} clashes with the environment's. Rename it.")
+    return {**of_env, **of_controller}
 
 
 def all_finite(tree: PyTree) -> jax.Array:
@@ -113,7 +142,7 @@ def rollout(env: Environment, policy: Policy) -> Loop:
         return env.done(play.state) | ~play.sound
 
     def finish(play: Play) -> Outcome:
-        measures = env.measures(play.state) | policy.controller.measures(play.memory)
+        measures = join_measures(env.measures(play.state), policy.controller.measures(play.memory))
         measures = {name: jnp.asarray(value, jnp.float32) for name, value in measures.items()}
         return Outcome(measures, play.ticks, play.sound)
 

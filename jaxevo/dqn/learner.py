@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-import psutil
 
 from jaxevo.config import Config, require_within
 from jaxevo.dqn.agent import Brain, QAgent
@@ -17,13 +16,13 @@ from jaxevo.dqn.teacher import adviser
 from jaxevo.engines.base import PyTree
 from jaxevo.errors import InputError, require
 from jaxevo.runs.learner import Report
+from jaxevo.runs.limits import require_memory, working_bytes
 from jaxevo.runs.task import Task, training_seed
 
 MAX_ENVIRONMENTS = {"twin": 2**14, "real": 256}
 
 _SEEDS_PER_ENVIRONMENT, _MAX_SEEDS = 2, 512  # of a round; their tracks are built on the host
 _HOST_COPIES = 3  # a resume holds the checkpoint, an empty state and the restored one
-_DEVICE_SHARE = 0.7
 
 
 class State(NamedTuple):
@@ -41,7 +40,9 @@ class QLearner:
         self._policy, self._config = task.policy, config
         self._new_brain = jax.jit(lambda genome: self._agent.init(task.policy.weights(genome)))
         brain = self._new_brain.eval_shape(np.zeros(task.policy.genes, np.float32))
-        _require_memory(brain, config.runs)
+        needed = config.runs * sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(brain))
+        advice = "Lower algorithm.replay or runs, or raise controller.shrink."
+        require_memory(needed, "The replay buffers and networks", advice, 1 / _HOST_COPIES)
         self._games: Games
         if task.simulator == "twin":
             self.engine, self._games = "xla", TwinGames(task.env, adviser(keys.teacher, task))
@@ -49,6 +50,8 @@ class QLearner:
             self.engine, self._games = "real", RealGames(task.env, config.population)
         play = jax.jit(functools.partial(self._agent.play, self._games), donate_argnums=0)
         self._play = play.lower(brain, *self._round(0, 0)).compile()
+        advice = "Lower algorithm.batch or population, or take a smaller network."
+        require_memory(working_bytes(self._play), "A round's arrays", advice)
 
     def init(self, genomes: np.ndarray | None) -> State:
         runs = self._config.runs
@@ -115,16 +118,3 @@ def _make_agent(keys: DDQN, task: Task, config: Config) -> QAgent:
     rows = keys.replay // count
     replay = Replay(rows, count, view_shape, network.frames, keys.n_step, keys.discount)
     return QAgent(keys, network, replay)
-
-
-def _require_memory(brain: Brain, runs: int) -> None:
-    """Refuses a state, given as shapes, that would not fit the host or the device."""
-    needed = runs * sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(brain))
-    room = psutil.virtual_memory().total / _HOST_COPIES
-    if device := jax.local_devices()[0].memory_stats():
-        room = min(room, _DEVICE_SHARE * device["bytes_limit"])
-    require(
-        needed <= room,
-        f"The replay buffers and networks need {needed / 1e9:,.1f} GB of memory, and there is room "
-        f"for {room / 1e9:,.1f} GB. Lower algorithm.replay or runs, or raise controller.shrink.",
-    )

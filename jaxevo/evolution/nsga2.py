@@ -40,6 +40,8 @@ def fronts(terms: jax.Array) -> jax.Array:
 
 def crowding(term: jax.Array, front: jax.Array) -> jax.Array:
     """The gap between each value's neighbours in its front, as a share of that front's span."""
+    known = jnp.isfinite(term)  # one that is missing stands with the lowest
+    term = jnp.where(known, term, jnp.where(known.any(), term.min(where=known, initial=jnp.inf), 0))
     order = jnp.lexsort([term, front])
     term, front = term[order], front[order]
     span = (
@@ -92,8 +94,7 @@ class NSGA2(Algorithm[State]):
         require(count <= MAX_TERMS, f"nsga2 takes up to {MAX_TERMS} fitness terms, not {count}.")
         terms = jnp.concatenate([state.terms[:, :count], evaluated.fitness])
         rated = state.evaluated | (jnp.arange(2 * size) >= size)
-        sound = rated & jnp.isfinite(terms).all(axis=1)
-        terms = jnp.where(sound[:, None], terms, -jnp.inf)
+        terms = jnp.where(rated[:, None] & jnp.isfinite(terms), terms, -jnp.inf)
         front = fronts(terms)
         room = jax.vmap(crowding, (1, None))(terms, front).sum(axis=0)
         kept = best_first(key, rated.astype(jnp.float32), -front.astype(jnp.float32), room)[:size]

@@ -6,12 +6,15 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jaxevo.config import require_seed
 from jaxevo.engines.base import PyTree
 from jaxevo.engines.sharding import host_device
 from jaxevo.errors import InputError, require
+from jaxevo.precision import in_32_bits
 from jaxevo.rollout import Policy
 
 
+@in_32_bits
 class Agent:
     """A controller with its weights and memory. It runs on the CPU, one tick at a time.
 
@@ -53,6 +56,7 @@ class Agent:
 
     def reset(self, seed: int | None = 0) -> None:
         """Starts an episode. The seed is that of the controller's own noise, if it has any."""
+        require_seed(seed or 0)
         self.memory = self._reset(self._genome, np.int32(seed or 0))
         self.sound = bool(np.isfinite(self.genome).all())
 
@@ -70,6 +74,7 @@ class Agent:
 
         Its memory is one flat array, and zeros stand for the start of an episode.
         """
+        require_seed(seed)
         genome = jnp.asarray(self.genome)
         start, structure = jax.tree.flatten(self.policy.reset(genome, jnp.int32(seed)))
         start = [jnp.asarray(leaf) for leaf in start]

@@ -6,11 +6,11 @@ import jax
 import numpy as np
 
 from jaxevo.engines.select import compile_engine
-from jaxevo.errors import require
+from jaxevo.precision import in_32_bits
 from jaxevo.rollout import Outcome, Trial, rollout
+from jaxevo.runs.limits import require_batch_fits
 from jaxevo.runs.task import Scores, Task
 
-MAX_TRIALS = 2**24
 _GENES_PER_CALL = 2**25
 
 
@@ -27,15 +27,14 @@ class Simulator(Protocol):
         """Ends the processes that it started."""
 
 
+@in_32_bits
 class Evaluator:
     """Scores at most so many genomes a call, on exactly so many first seeds."""
 
     def __init__(self, task: Task, genomes: int, seeds: int, retests: int = 0) -> None:
         self._task, self._episodes = task, task.episodes * (1 + retests)
         trials = genomes * self._episodes
-        require(
-            trials <= MAX_TRIALS, f"runs x population x episodes must be at most {MAX_TRIALS:,}."
-        )
+        require_batch_fits(task, trials, seeds * self._episodes)
         self._play: Simulator
         if task.simulator == "twin":
             self._play = Twin(task, trials, seeds * self._episodes)

@@ -19,6 +19,7 @@ from jaxevo.engines.sharding import on_cpu
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.runs.evaluator import Evaluator
 from jaxevo.runs.learner import Report
+from jaxevo.runs.limits import bytes_per_seed
 from jaxevo.runs.search import Search, State, report
 from jaxevo.runs.task import Scores, Task
 
@@ -61,7 +62,7 @@ class LookAhead(Search):
     def prepare(self, state: State) -> Evaluator:
         runs, population, _ = self.shape
         tests = runs * self.task.episodes * (1 + self.algorithm.retests)
-        longest = min(self.longest_block, _WORLD_BYTES // (tests * _bytes_per_seed(self.task)))
+        longest = min(self.longest_block, _WORLD_BYTES // (tests * bytes_per_seed(self.task.env)))
         ahead = max(1, min(depth(self.algorithm, self.task, self.config), longest))
         self._batch = ahead * runs * population
         self._length = max(1, min(_BATCHES_PER_WINDOW * ahead, _MAX_WINDOW, longest))
@@ -140,13 +141,6 @@ class LookAhead(Search):
 def _same_bits(x: jax.Array, y: jax.Array) -> jax.Array:
     """All NaNs count as one, since a compiler may give each copy of one another sign."""
     return (x.view(jnp.int32) == y.view(jnp.int32)) | (jnp.isnan(x) & jnp.isnan(y))
-
-
-def _bytes_per_seed(task: Task) -> int:
-    """By how much a world grows with each seed: a track's worth, say. At least 1."""
-    worlds = (jax.tree.leaves(task.env.world(np.zeros(count, np.int32))) for count in (1, 2))
-    one, two = (sum(np.asarray(leaf).nbytes for leaf in world) for world in worlds)
-    return max(two - one, 1)
 
 
 def _earliest(guessed: np.ndarray, count: int) -> tuple[np.ndarray, ...]:

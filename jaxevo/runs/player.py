@@ -6,14 +6,16 @@ import json
 import logging
 import os
 import sys
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxevo import components
 from jaxevo.envs.base import Environment
-from jaxevo.errors import InputError, SimulatorError
-from jaxevo.rollout import Policy
+from jaxevo.errors import InputError, SimulatorError, require
+from jaxevo.precision import in_32_bits
+from jaxevo.rollout import Policy, join_measures
 from jaxevo.runs.agent import Agent
 
 ATTEMPTS = 3
@@ -29,10 +31,12 @@ class Played(NamedTuple):
     sound: bool
 
 
+@in_32_bits
 class Player:
     """One real simulator, with an agent whose genome changes from episode to episode."""
 
     def __init__(self, env: Environment, policy: Policy) -> None:
+        self._source = f"The simulator of {type(env).__name__}.make_real"
         self._simulator = env.make_real()
         self._agent = Agent(policy, np.zeros(policy.genes))
 
@@ -50,14 +54,31 @@ class Player:
         agent = self._agent
         agent.reset(seed)
         observation, info = self._simulator.reset(seed=seed)
+        shape = agent.policy.spaces.image or (len(agent.policy.spaces.observations),)
+        require(
+            np.shape(observation) == shape,
+            f"{self._source} returns an observation of the shape {np.shape(observation)}, "
+            f"but its spaces say {shape}.",
+        )
         ticks, over = 0, False
         while not over:
             observation, _, terminated, truncated, info = self._simulator.step(
                 agent.act(observation)
             )
             ticks, over = ticks + 1, terminated or truncated
-        measures = {name: float(value) for name, value in info["measures"].items()}
-        return Played(measures | agent.measures(), ticks, agent.sound)
+        return Played(join_measures(self._measures(info), agent.measures()), ticks, agent.sound)
+
+    def _measures(self, info: Mapping[str, Any]) -> dict[str, float]:
+        require(
+            isinstance(info.get("measures"), Mapping),
+            f"{self._source} must put a dict of scalars in info['measures'] on its last step.",
+        )
+        for name, value in info["measures"].items():
+            require(
+                np.ndim(value) == 0 and np.asarray(value).dtype.kind in "biuf",
+                f"{self._source} returns measures[{name!r}] = {value!r}, which is not a scalar.",
+            )
+        return {name: float(value) for name, value in info["measures"].items()}
 
     def close(self) -> None:
         """Ends the simulator."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from jaxevo import components
 from jaxevo.engines import sharding
-from jaxevo.errors import InputError, SimulatorError
+from jaxevo.errors import InputError, SimulatorError, require
 from jaxevo.rollout import Outcome
 from jaxevo.runs import cluster
 from jaxevo.runs.player import ATTEMPTS, Played, Player
@@ -110,6 +110,9 @@ class Pool:
         trials = [(genomes[i], int(seeds[slot])) for (i, _), slot in np.ndenumerate(slots)]
         mine = self._threads.map(self._play, cluster.my_share(trials))
         played = [Outcome(*episode) for episode in cluster.join_shares(list(mine))]
+        names = [set(episode.measures) for episode in played]
+        odd = sorted(set.union(*names) - set.intersection(*names))
+        require(not odd, f"Only some episodes of make_real have the measures {odd}. Use NaN.")
         outcomes = jax.tree.map(lambda *x: np.reshape(x, slots.shape), *played)
         measures = {name: x.astype(np.float32) for name, x in outcomes.measures.items()}
         return outcomes._replace(measures=measures)

@@ -12,13 +12,13 @@ import numpy as np
 from jaxevo.config import Config
 from jaxevo.engines.base import PyTree
 from jaxevo.engines.sharding import compile_for_one_core, host_device, sum_over_processes
-from jaxevo.errors import require
 from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.runs.checks import check_algorithm, is_built_in
 from jaxevo.runs.evaluator import Evaluator
 from jaxevo.runs.learner import Candidates, Report
+from jaxevo.runs.limits import require_memory, working_bytes
 from jaxevo.runs.task import Scores, Task, mean_of_finite, training_seed
 
-MAX_GENES_IN_ALL = 2**28
 _GENES_PER_BLOCK = 2**24
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
 _EPISODES_PER_BLOCK, _SEEDS_PER_BLOCK, _BLOCK_S = 2**16, 128, 1.0
@@ -37,10 +37,8 @@ class Search:
     def __init__(self, algorithm: Algorithm, task: Task, config: Config) -> None:
         self.algorithm, self.task, self.config = algorithm, task, config
         self.shape = (config.runs, config.population, task.policy.genes)
-        require(
-            math.prod(self.shape) <= MAX_GENES_IN_ALL,
-            f"runs x population x genes must be at most {MAX_GENES_IN_ALL:,}, got {self.shape}.",
-        )
+        if not is_built_in(algorithm):
+            check_algorithm(algorithm, config.population, task.policy.genes, len(task.weights))
         self._is_small = math.prod(self.shape) <= _GENES_ON_HOST
         self._device = host_device() if self._is_small else jax.local_devices()[0]
         terms = (len(task.weights),) if algorithm.multi_objective else ()
@@ -73,7 +71,12 @@ class Search:
         """The function, compiled now, so that no generation's time includes it."""
         here = jax.sharding.make_single_device_sharding(self._device)
         lowered = jax.jit(function, in_shardings=here, out_shardings=here).lower(*examples)
-        return compile_for_one_core(lowered) if self._is_small else lowered.compile()
+        if self._is_small:
+            return compile_for_one_core(lowered)
+        program = lowered.compile()
+        advice = "Lower runs or population, or choose another algorithm."
+        require_memory(working_bytes(program), "The algorithm's arrays", advice)
+        return program
 
     def _keys(self, purpose: int, generation: jax.Array | int) -> jax.Array:
         """One key a run. Row i of an array drawn from it is individual i's, whatever the size."""
@@ -96,10 +99,6 @@ class Search:
     def ask(self, state: State, generation: jax.Array) -> tuple[jax.Array, jax.Array]:
         """All runs' genomes for a generation, and the fitness above which each is retested."""
         genomes = jax.vmap(self.algorithm.ask)(state[0], self._keys(_ASK, generation))
-        require(
-            genomes.shape == self.shape,
-            f"The algorithm must ask for genomes of shape {self.shape[1:]}: {genomes.shape[1:]}.",
-        )
         bars = jnp.full(self.shape[:2], jnp.inf, jnp.float32)
         if self.algorithm.retests:
             bars = jax.vmap(self.algorithm.bar)(state[0])

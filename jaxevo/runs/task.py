@@ -13,7 +13,9 @@ from jaxevo.config import Config
 from jaxevo.controllers.base import Controller
 from jaxevo.envs.base import Environment
 from jaxevo.errors import require, unknown
+from jaxevo.precision import in_32_bits
 from jaxevo.rollout import Outcome, Policy, Trial, rollout
+from jaxevo.runs.checks import check_controller, check_environment, is_built_in
 
 # Three ranges of episode seeds, so that a champion is never reported on what chose it.
 FIRST_TRAINING_SEED = 2**24
@@ -74,27 +76,35 @@ class Task:
         require(self.weights, "Every fitness weight is 0.")
 
     @classmethod
+    @in_32_bits
     def at(
         cls, generation: int, config: Config, env: Environment, controller: Controller
     ) -> "Task":
         """The task of a generation: the config's, changed by the stages that have begun."""
-        policy = Policy(controller, env.spaces)
-        weights, episodes = dict(config.fitness), config.episodes
+        first, weights, episodes = env, dict(config.fitness), config.episodes
         for stage in config.stages:
             if stage.generation <= generation:
                 env = components.change("env", env, stage.env)
                 weights |= stage.fitness
                 episodes = stage.episodes or episodes
+        if not is_built_in(env):
+            check_environment(env)
+        policy = Policy(controller, first.spaces)
+        if not is_built_in(controller):
+            check_controller(controller, policy.spaces)
         weights = {name: w for name, w in sorted({**env.fitness_weights, **weights}.items()) if w}
         simulator = config.simulator or env.simulators[0]
         return cls(env, policy, weights, episodes or env.episodes, simulator, config.engine)
 
     def check_terms(self) -> None:
-        """Refuses a weight that names no measure, now and not when its stage begins.
+        """Refuses a weight that names no measure, or measures that clash, before the stage begins.
 
         Without a twin to trace, `score` finds it after the first episode.
         """
-        if "twin" in self.env.simulators and self.weights.keys() - self.env.fitness_weights.keys():
+        is_known = self.weights.keys() <= self.env.fitness_weights.keys() and all(
+            map(is_built_in, (self.env, self.policy.controller))
+        )
+        if "twin" in self.env.simulators and not is_known:
             loop, zero = rollout(self.env, self.policy), np.int32(0)
             trial = Trial.of(np.zeros(self.policy.genes, np.float32), zero, zero)
             world = self.env.world(np.zeros(1, np.int32))
@@ -114,7 +124,9 @@ class Task:
             terms = np.stack([w * measures[n].astype(float) for n, w in self.weights.items()], -1)
             episodes = terms.sum(-1).astype(np.float32)
             sound = np.asarray(outcomes.sound) & np.isfinite(episodes)
-            terms = np.where(sound[..., None], terms, -np.inf).mean(1)
+            # A measure of "none", as without a lap, is the worst in its own term and no other.
+            whole = np.asarray(outcomes.sound) & (sound | np.isnan(terms).any(-1))
+            terms = np.where(whole[..., None] & np.isfinite(terms), terms, -np.inf).mean(1)
         return Scores(
             fitness=terms.sum(-1).astype(np.float32),
             terms=terms.astype(np.float32),
