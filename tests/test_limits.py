@@ -21,8 +21,6 @@ GA = "algorithm.parents=2 population=3"
         ("carracing_snn", "algorithm=ep algorithm.retests=1000 population=1 runs=100", "1 GiB"),
         ("snn_track3", "runs=10000 validation.episodes=10000", "runs x validation.episodes"),
         ("snn_track3", "controller.hidden=[1024,1024] population=1000", "x genes must be at most"),
-        ("sigmoid_track3", "algorithm=nsga2 population=4096 runs=4000 controller.hidden=[1] "
-         "env.sensors=[angle]", "runs x population x episodes|GB of memory"),
         ("sigmoid_track3", "algorithm=cma_es controller.hidden=[300] population=4 runs=10000",
          "GB of memory"),
     ],

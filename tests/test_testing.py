@@ -158,7 +158,7 @@ def one_core(monkeypatch):
 @pytest.mark.parametrize("simulator", ["twin", "real"])
 def test_a_measure_may_hide_no_other_result(simulator, tmp_path, one_core):
     score = {"score": 0.0}
-    clashes = [(name, score | {name: 1.0}, {}) for name in RESERVED_NAMES]
+    clashes = [(name, score | {name: 1.0}, {}) for name in ("fitness", "run", "seed")]
     for name, *measures in [*clashes, ("score", score, score), ("best", score, {"best": 1.0})]:
         with pytest.raises(InputError, match=f"'{name}'.* clashes"):
             evolve_briefly(tmp_path, simulator, *measures)

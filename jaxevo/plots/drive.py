@@ -11,7 +11,8 @@ from jaxevo.config import MAX_SEED, require_within
 from jaxevo.envs.scene import Motion, Recording, Road, Scene
 from jaxevo.errors import InputError
 from jaxevo.plots.tape import record_twin, without_image
-from jaxevo.rollout import Outcome
+from jaxevo.precision import in_32_bits
+from jaxevo.rollout import Outcome, join_measures
 from jaxevo.runs.agent import Agent
 from jaxevo.runs.task import Task
 from jaxevo.spaces import Spaces
@@ -41,6 +42,7 @@ class Drive(NamedTuple):
         return self.scene.road, self.scene.cars[0].fastest_lap(self.scene.road)
 
 
+@in_32_bits
 def record_drive(
     run: "Run",
     simulator: str | None = None,
@@ -114,5 +116,5 @@ def _record_real(task: Task, agent: Agent, seed: int) -> tuple[Recording, Outcom
             if action is not None:
                 snapshot = task.env.real_snapshot(simulator.unwrapped, info)
                 ticks.append(Recording(without_image(task.env, observation), action, snapshot))
-    outcome = Outcome(info["measures"] | agent.measures(), len(ticks), agent.sound)  # type: ignore
+    outcome = Outcome(join_measures(info["measures"], agent.measures()), len(ticks), agent.sound)  # type: ignore
     return jax.tree.map(lambda *rows: np.array(rows), *ticks), outcome

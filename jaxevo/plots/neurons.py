@@ -15,6 +15,7 @@ from jaxevo.engines.base import PyTree
 from jaxevo.errors import InputError, require, unknown
 from jaxevo.plots.drive import Drive
 from jaxevo.plots.style import COLOURS, INK, MUTED, as_text
+from jaxevo.precision import in_32_bits
 from jaxevo.runs.agent import Agent
 
 _NUMBERED_NEURONS = 8  # of a controller that names no outputs
@@ -37,6 +38,7 @@ def has_spikes(agent: Agent) -> bool:
     return not spaces.image and jax.eval_shape(lambda *x: trace(spaces, *x), *inputs) is not None
 
 
+@in_32_bits
 def record_spikes(agent: Agent, drive: Drive, start: int | None = None, ticks: int = 30) -> Spikes:
     """Replays a drive's observations to its controller, and keeps its `trace` of some ticks.
 

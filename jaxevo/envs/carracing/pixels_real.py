@@ -5,8 +5,10 @@ from typing import Any
 import gymnasium
 
 from jaxevo.envs.carracing.real import Game, Step
+from jaxevo.precision import in_32_bits
 
 
+@in_32_bits
 class PixelGame(Game):
     """The game with its own frames, whose `info` gives the share of wheels that are `off_road`.
 
