@@ -14,6 +14,7 @@ from jaxevo.controllers.base import Controller
 from jaxevo.engines.base import Loop, PyTree
 from jaxevo.envs.base import Environment, Episode, Measures
 from jaxevo.errors import require
+from jaxevo.precision import in_32_bits
 from jaxevo.spaces import Spaces
 
 RESERVED_NAMES = (
@@ -60,6 +61,7 @@ class Policy:
     spaces: Spaces
 
     @functools.cached_property
+    @in_32_bits
     def _layout(self) -> PyTree:
         return jax.eval_shape(lambda: self.controller.init(self.spaces, jax.random.key(0)))
 

@@ -15,13 +15,16 @@ from jaxevo.dqn.replay import Replay
 from jaxevo.dqn.teacher import adviser
 from jaxevo.engines.base import PyTree
 from jaxevo.errors import InputError, require
+from jaxevo.precision import in_32_bits
+from jaxevo.runs.checks import is_built_in
 from jaxevo.runs.learner import Report
-from jaxevo.runs.limits import require_memory, working_bytes
+from jaxevo.runs.limits import require_memory, require_training_fits, working_bytes
 from jaxevo.runs.task import Task, training_seed
 
 MAX_ENVIRONMENTS = {"twin": 2**14, "real": 256}
 
 _SEEDS_PER_ENVIRONMENT, _MAX_SEEDS = 2, 512  # of a round; their tracks are built on the host
+_OWN_METRICS = "episodes", "loss"
 _HOST_COPIES = 3  # a resume holds the checkpoint, an empty state and the restored one
 
 
@@ -32,11 +35,13 @@ class State(NamedTuple):
     scores: np.ndarray  # the means of the last round
 
 
+@in_32_bits
 class QLearner:
     """Plays and learns on one device. Several runs take turns, each with a buffer of its own."""
 
     def __init__(self, keys: DDQN, task: Task, config: Config) -> None:
         self._agent = _make_agent(keys, task, config)
+        require_training_fits(task, keys, config)
         self._policy, self._config = task.policy, config
         self._new_brain = jax.jit(lambda genome: self._agent.init(task.policy.weights(genome)))
         brain = self._new_brain.eval_shape(np.zeros(task.policy.genes, np.float32))
@@ -113,6 +118,9 @@ def _make_agent(keys: DDQN, task: Task, config: Config) -> QAgent:
         "A teacher reads the twin's state, so it needs simulator=twin.",
     )
     require_within("For ddqn, population", count, 1, MAX_ENVIRONMENTS[task.simulator])
+    if "twin" in task.env.simulators and not is_built_in(task.env):
+        for name in task.trace().measures:
+            require(name not in _OWN_METRICS, f"The measure {name!r} clashes with ddqn's metric.")
     least = count * (keys.n_step + network.frames + 2)
     require(keys.replay >= least, f"For this population, algorithm.replay must be {least} or more.")
     rows = keys.replay // count

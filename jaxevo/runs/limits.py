@@ -39,8 +39,8 @@ def require_batch_fits(task: Task, trials: int, seeds: int, key: str = "episodes
         )
 
 
-def require_stage_fits(task: Task, algorithm: object, config: Config) -> None:
-    """Refuses a stage that is too large, now and not when it begins."""
+def require_training_fits(task: Task, algorithm: object, config: Config) -> None:
+    """Refuses a training that is too large, now and not when a stage with more episodes begins."""
     rows, genomes = config.runs * config.generations, config.runs * config.population
     require(
         rows <= MAX_METRIC_ROWS,
@@ -52,7 +52,8 @@ def require_stage_fits(task: Task, algorithm: object, config: Config) -> None:
             genes <= MAX_GENES_IN_ALL,
             f"runs x population x genes must be at most {MAX_GENES_IN_ALL:,}, got {genes:,}.",
         )
-        episodes = task.episodes * (1 + getattr(algorithm, "retests", 0))
+        episodes = max([task.episodes, *(stage.episodes or 0 for stage in config.stages)])
+        episodes *= 1 + getattr(algorithm, "retests", 0)
         require_batch_fits(task, genomes * episodes, config.runs * episodes)
     if config.validation:
         episodes = config.validation.episodes

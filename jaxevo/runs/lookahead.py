@@ -17,6 +17,7 @@ from jaxevo.config import Config
 from jaxevo.engines.select import lanes
 from jaxevo.engines.sharding import on_cpu
 from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.precision import in_32_bits
 from jaxevo.runs.evaluator import Evaluator
 from jaxevo.runs.learner import Report
 from jaxevo.runs.limits import bytes_per_seed
@@ -56,6 +57,7 @@ class Settled(NamedTuple):
     recommended: jax.Array
 
 
+@in_32_bits
 class LookAhead(Search):
     """A search with the plain loop's results, in fewer and larger batches."""
 

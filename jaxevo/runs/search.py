@@ -13,10 +13,11 @@ from jaxevo.config import Config
 from jaxevo.engines.base import PyTree
 from jaxevo.engines.sharding import compile_for_one_core, host_device, sum_over_processes
 from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.precision import in_32_bits
 from jaxevo.runs.checks import check_algorithm, is_built_in
 from jaxevo.runs.evaluator import Evaluator
 from jaxevo.runs.learner import Candidates, Report
-from jaxevo.runs.limits import require_memory, working_bytes
+from jaxevo.runs.limits import require_memory, require_training_fits, working_bytes
 from jaxevo.runs.task import Scores, Task, mean_of_finite, training_seed
 
 _GENES_PER_BLOCK = 2**24
@@ -31,12 +32,14 @@ State = tuple[PyTree, Population]
 _GENOMES, _INIT, _ASK, _TELL = range(4)
 
 
+@in_32_bits
 class Search:
     """The plain loop: one generation after another."""
 
     def __init__(self, algorithm: Algorithm, task: Task, config: Config) -> None:
         self.algorithm, self.task, self.config = algorithm, task, config
         self.shape = (config.runs, config.population, task.policy.genes)
+        require_training_fits(task, algorithm, config)
         if not is_built_in(algorithm):
             check_algorithm(algorithm, config.population, task.policy.genes, len(task.weights))
         self._is_small = math.prod(self.shape) <= _GENES_ON_HOST

@@ -105,12 +105,15 @@ class Task:
             map(is_built_in, (self.env, self.policy.controller))
         )
         if "twin" in self.env.simulators and not is_known:
-            loop, zero = rollout(self.env, self.policy), np.int32(0)
-            trial = Trial.of(np.zeros(self.policy.genes, np.float32), zero, zero)
-            world = self.env.world(np.zeros(1, np.int32))
-            self._require_terms(
-                jax.eval_shape(lambda *x: loop.finish(loop.start(*x)), world, trial)
-            )
+            self._require_terms(self.trace())
+
+    @in_32_bits
+    def trace(self) -> Outcome:
+        """The shapes of an episode's outcome in the twin."""
+        loop, zero = rollout(self.env, self.policy), np.int32(0)
+        trial = Trial.of(np.zeros(self.policy.genes, np.float32), zero, zero)
+        world = self.env.world(np.zeros(1, np.int32))
+        return jax.eval_shape(lambda *x: loop.finish(loop.start(*x)), world, trial)
 
     def _require_terms(self, outcome: Outcome) -> None:
         for name in self.weights.keys() - outcome.measures.keys():

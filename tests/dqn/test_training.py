@@ -42,6 +42,15 @@ def test_a_resumed_run_is_the_one_that_never_stopped(run, tmp_path):
     assert_same_state(jaxevo.resume(tmp_path, generations=8, quiet=True, env=Beacon()), run)
 
 
+def test_a_measure_may_not_hide_the_loss(tmp_path):
+    class Lossy(Beacon):
+        def measures(self, state):
+            return super().measures(state) | {"loss": 0.0}
+
+    with pytest.raises(InputError, match="'loss' clashes"):
+        train(tmp_path, env=Lossy())
+
+
 def test_a_new_stage_keeps_the_networks_and_the_buffer(run, tmp_path):
     staged = train(tmp_path, stages=[{"generation": 3}])
     np.testing.assert_equal(staged.checkpoint.learner, run.checkpoint.learner)
