@@ -11,6 +11,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxevo.engines.base import PyTree
+from jaxevo.precision import in_32_bits
 
 Batch = Callable[[PyTree, PyTree, jax.Array], PyTree]
 """One device's work: from `shared`, stacked items and how many of them are real, to results."""
@@ -166,6 +167,7 @@ class OverCores:
         count = count_items(items)
         dealt, counts = deal(items, max(1, min(cores(), -(-count // self._lanes))), self._size)
 
+        @in_32_bits
         def play(hand: int) -> PyTree:
             cards = jax.tree.map(lambda x: x[hand], dealt)
             return jax.device_get(self._compiled(shared, cards, counts[hand]))

@@ -15,10 +15,12 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 from gymnasium.utils import RecordConstructorArgs
 
+from jaxevo.config import require_seed
 from jaxevo.envs.base import Environment, Episode
 from jaxevo.envs.box2d import require_box2d
 from jaxevo.envs.scene import Labels
 from jaxevo.errors import InputError, require
+from jaxevo.precision import in_32_bits
 from jaxevo.spaces import Channel, Spaces, bounds
 
 MAX_TICKS = 10_000_000
@@ -167,6 +169,7 @@ class _Flattened(gymnasium.Wrapper, RecordConstructorArgs):
         return np.asarray(flat, np.float32)
 
 
+@in_32_bits
 class TwinEnv(gymnasium.Env):
     """Steps a twin for one individual: the `make_real` of a task that has no other simulator.
 
@@ -183,6 +186,7 @@ class TwinEnv(gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        require_seed(seed or 0)
         super().reset(seed=seed)
         require(seed is None or seed < 2**31, f"A twin's seed must be below 2**31, not {seed}.")
         seeds = np.array([self.np_random.integers(2**31) if seed is None else seed], np.int32)

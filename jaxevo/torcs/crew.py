@@ -12,6 +12,7 @@ from jaxevo.envs.circuit.env import Circuit
 from jaxevo.envs.circuit.scoring import Tally
 from jaxevo.envs.circuit.scr import Sensors
 from jaxevo.errors import InputError
+from jaxevo.precision import in_32_bits
 from jaxevo.torcs.protocol import STATE
 
 Vector = TypeVar("Vector", np.ndarray, jax.Array)
@@ -40,6 +41,7 @@ _POSE = np.array([_PLACES[name] for name in ("x", "y", "yaw")], int)
 _TALLY = len(Tally._fields)
 
 
+@in_32_bits
 class Crew:
     """Follows one car's race: what its driver sees, what an action does, and the score.
 

@@ -16,11 +16,13 @@ from jaxevo.envs.carracing.env import CarRacing
 from jaxevo.envs.carracing.generate import centre_line
 from jaxevo.envs.carracing.track import Tracks, stack, tabulate
 from jaxevo.errors import require
+from jaxevo.precision import in_32_bits
 
 MAX_ENVS = 16_384  # their tracks take 380 MB
 _FRAME_SIZES = {"rgb_array": (400, 600), "state_pixels": (pixels.SIZE, pixels.SIZE)}  # the game's
 
 
+@in_32_bits
 class TwinVectorEnv(gymnasium.vector.VectorEnv):
     """Behaves like a `SyncVectorEnv` of `CarRacingFeatures-v0`, later episodes' tracks included.
 
