@@ -15,6 +15,7 @@ test: .venv/test.stamp
 lint: .venv/lint.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 # The tests race in real TORCS, once with a window, record a video, and need Box2D built.

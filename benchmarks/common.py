@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jaxevo import cli
-from jaxevo.config import read_experiment
-from jaxevo.errors import SimulatorError, require
+from jaxevo._internal.errors import SimulatorError, require
+from jaxevo.config.experiments import read_experiment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +38,7 @@ def machine() -> Row:
     """The hardware and the versions."""
     import jax
 
-    from jaxevo.engines.sharding import cores
+    from jaxevo._internal.devices import cores
 
     cpuinfo = Path("/proc/cpuinfo")
     model = cpuinfo.exists() and re.search(r"model name\s*: (.*)", cpuinfo.read_text())
@@ -65,8 +65,8 @@ def trained(
     experiment: str, folder: Path, callbacks: Sequence[Callable] = (), **keys: Any
 ) -> "Run":
     """Trains into the folder, or finishes the same training there."""
-    from jaxevo.runs import launch
     from jaxevo.runs.folder import read_config
+    from jaxevo.training import launch
 
     if not folder.exists():
         quiet = threading.current_thread() is not threading.main_thread()  # bars would collide

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from benchmarks import common
 from benchmarks.common import Row
 from jaxevo import cli
-from jaxevo.config import require_among, require_within
-from jaxevo.keys import Keys
+from jaxevo._internal.ranges import require_among, require_within
+from jaxevo.config.parsing import Keys
 
 if TYPE_CHECKING:
     import numpy as np

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from benchmarks import common
 from benchmarks.common import Row
 from jaxevo import cli
-from jaxevo.config import require_among
+from jaxevo._internal.ranges import require_among
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,7 +85,7 @@ def _action_s() -> float:
 
 def _saving(scratch: Path) -> Iterator[Row]:
     """All the time that is neither training nor compilation counts as saving."""
-    from jaxevo.runs.launch import evolve
+    from jaxevo.training.launch import evolve
 
     cli.configure_jax()
     for name in "snn_track3", "carracing_ddqn":  # the latter's state holds its replay buffer

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from benchmarks import common
 from benchmarks.common import Row
 from jaxevo import cli, papers
-from jaxevo.config import require_within
+from jaxevo._internal.ranges import require_within
 
 if TYPE_CHECKING:
     import pandas as pd

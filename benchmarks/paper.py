@@ -42,7 +42,7 @@ class Options:
 
 def _runs(options: Options) -> dict[tuple[str, str], "Run"]:
     """The run of each track and controller. One leaves most of a GPU idle, so there all overlap."""
-    from jaxevo.engines.sharding import on_cpu
+    from jaxevo._internal.devices import on_cpu
     from jaxevo.runs.run import load
 
     given_up = threading.Event()  # signals reach only the main thread
@@ -147,7 +147,7 @@ def main(words: Sequence[str]) -> None:
     began = time.perf_counter()
     options = cli.parse(Options, words, "python -m benchmarks.paper [key=value ...]")
     common.check_out(options.out)
-    from jaxevo.torcs import install
+    from jaxevo.envs.circuit.formats import install
 
     if options.torcs:
         install.require_binary()

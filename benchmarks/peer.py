@@ -21,13 +21,14 @@ from evosax.algorithms import Open_ES
 from jax.sharding import PartitionSpec
 
 from jaxevo import cli
-from jaxevo.config import Config, read_experiment
-from jaxevo.engines.base import PyTree
-from jaxevo.engines.sharding import compile_for_one_core, on_cpu
+from jaxevo._internal.devices import compile_for_one_core, on_cpu
+from jaxevo._internal.trees import PyTree
+from jaxevo.config.experiments import read_experiment
+from jaxevo.config.schema import Config
+from jaxevo.evaluation.task import Task
 from jaxevo.evolution.strategies import OpenES
 from jaxevo.rollout import Trial, rollout
-from jaxevo.runs.launch import resolve
-from jaxevo.runs.task import Task
+from jaxevo.training.launch import resolve
 
 _BLOCK = 8  # generations in one call
 _GROUPS = (32, 128, 512, 2048)

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 from benchmarks import common
 from benchmarks.common import Row
 from jaxevo import cli
-from jaxevo.config import MAX_POPULATION, require_among, require_within
-from jaxevo.keys import Keys, to_yaml
+from jaxevo._internal.ranges import require_among, require_within
+from jaxevo.config.parsing import Keys, to_yaml
+from jaxevo.config.schema import MAX_POPULATION
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +65,7 @@ def _tuned_peer(experiment: Path, cpu_devices: int) -> tuple[str, Callable[[], c
 
 
 def _row(task: str, population: int, options: Options, scratch: Path) -> Row:
-    from jaxevo.engines.sharding import cores, on_cpu
+    from jaxevo._internal.devices import cores, on_cpu
 
     keys, episodes = TASKS[task]
     generations = max(round(options.scale * episodes / population), 8)

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from jaxevo import cli
-from jaxevo.config import require_within
+from jaxevo._internal.ranges import require_within
 from jaxevo.envs.carracing.env import CarRacing
 from jaxevo.envs.carracing.twin import State
 from tests.envs.carracing.drivers import driver, stacked, twin_state

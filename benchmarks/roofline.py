@@ -97,8 +97,8 @@ def _peak_per_s() -> float:
     import jax
     import numpy as np
 
-    from jaxevo.engines.base import Loop
     from jaxevo.engines.select import compile_engine, lanes
+    from jaxevo.fused.loop import Loop
 
     def start(_: None, x: jax.Array) -> jax.Array:
         return jax.lax.fori_loop(0, _LINKS, lambda _, x: x * x + 0.1, x)

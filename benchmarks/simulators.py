@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from benchmarks import common, throughput
 from benchmarks.common import Row
 from jaxevo import cli
-from jaxevo.config import require_among
+from jaxevo._internal.ranges import require_among
 
 if TYPE_CHECKING:
     import gymnasium
@@ -74,8 +74,8 @@ def _bare_carracing(seconds: float) -> Iterator[tuple[str, float]]:
 
 
 def _bare_torcs(seconds: float) -> Iterator[tuple[str, float]]:
-    from jaxevo.torcs.grid import Grid
-    from jaxevo.torcs.process import Torcs
+    from jaxevo.envs.circuit.real.grid import Grid
+    from jaxevo.envs.circuit.real.process import Torcs
 
     def tick_on() -> int:
         for _ in range(_STEPS):
@@ -90,7 +90,7 @@ def _bare_torcs(seconds: float) -> Iterator[tuple[str, float]]:
 
 
 def _rows(game: str, seconds: float) -> list[Row]:
-    from jaxevo.engines.sharding import cores
+    from jaxevo._internal.devices import cores
 
     rates = dict((_bare_torcs if game == "torcs" else _bare_carracing)(seconds))
     baseline = rates.get("gymnasium without rendering") or rates["TORCS"]

@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING
 from benchmarks import common
 from benchmarks.common import Row
 from jaxevo import cli
-from jaxevo.config import read_experiment, require_among, require_within
-from jaxevo.keys import Keys
+from jaxevo._internal import devices
+from jaxevo._internal.ranges import require_among, require_within
+from jaxevo.config.experiments import read_experiment
+from jaxevo.config.parsing import Keys
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from jaxevo.runs.task import Task
+    from jaxevo.evaluation.task import Task
 
 AXES = ("batch", "hidden", "devices")
 _WIDEST = 256  # lanes of xla on a core, beyond which it gets slower
@@ -55,8 +57,8 @@ class Options:
 
 def task_of(experiment: str, **changes: Keys | str) -> "Task":
     """The first stage of an experiment, with one episode an individual."""
-    from jaxevo.runs.launch import resolve
-    from jaxevo.runs.task import Task
+    from jaxevo.evaluation.task import Task
+    from jaxevo.training.launch import resolve
 
     config, parts = resolve(read_experiment(experiment), changes, trust=True)
     return dataclasses.replace(Task.at(0, config, parts["env"], parts["controller"]), episodes=1)
@@ -83,7 +85,7 @@ def time_engine(task: "Task", genomes: "np.ndarray", seconds: float) -> Row:
     """The ticks a second, and what the first compilation in this process cost."""
     import numpy as np
 
-    from jaxevo.runs.evaluator import Evaluator
+    from jaxevo.evaluation.evaluator import Evaluator
 
     seeds, began = np.arange(min(len(genomes), 16)), time.perf_counter()
     evaluate = Evaluator(task, len(genomes), len(seeds))
@@ -94,11 +96,10 @@ def time_engine(task: "Task", genomes: "np.ndarray", seconds: float) -> Row:
 
 
 def _both_engines(options: Options, batch: int, controller: Keys) -> Row:
-    from jaxevo.engines import sharding
     from jaxevo.engines import xla as reference
 
     # The engine keeps one width so that its rounding never changes. Here it gets its best.
-    reference.CPU_LANES = min(_WIDEST, 16 * math.ceil(batch / sharding.cores() / 16))
+    reference.CPU_LANES = min(_WIDEST, 16 * math.ceil(batch / devices.cores() / 16))
     task = task_of(options.experiment, env=options.env, controller=controller)
     genomes = individuals(options.experiment, task, batch)
     fused, xla = (
@@ -118,10 +119,8 @@ def _both_engines(options: Options, batch: int, controller: Keys) -> Row:
 def _rows(options: Options, words: Sequence[str]) -> Iterator[Row]:
     import jax
 
-    from jaxevo.engines import sharding
-
-    on_cpu = sharding.on_cpu()
-    batch = options.batch or (_WIDEST * sharding.cores() if on_cpu else 2**18 * jax.device_count())
+    on_cpu = devices.on_cpu()
+    batch = options.batch or (_WIDEST * devices.cores() if on_cpu else 2**18 * jax.device_count())
     if options.against == "batch":
         sizes = (100, 512, 1024) if on_cpu else (100, 4096, 2**16, 2**18, 2**20)
         for size in options.values or ((options.batch,) if options.batch else sizes):
@@ -131,7 +130,7 @@ def _rows(options: Options, words: Sequence[str]) -> Iterator[Row]:
             controller = options.controller | {"hidden": [size]}
             yield {"hidden": size} | _both_engines(options, batch, controller)
     else:
-        most = sharding.cores() if on_cpu else jax.device_count()
+        most = devices.cores() if on_cpu else jax.device_count()
         for count in options.values or range(1, most + 1):
             child = common.run_python(
                 *("-m", "benchmarks.throughput", *words),

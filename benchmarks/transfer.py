@@ -59,8 +59,8 @@ def main(words: Sequence[str]) -> None:
     common.check_out(options.out)
     import numpy as np
 
+    from jaxevo.envs.circuit.formats import install
     from jaxevo.runs.run import load
-    from jaxevo.torcs import install
 
     install.require_binary()
     cli.configure_jax()

@@ -6,15 +6,15 @@
 
 # Each is imported on first use, so that --help answers at once.
 __lazy_modules__ = [
-    "jaxevo.config",
+    "jaxevo.config.schema",
     "jaxevo.controllers.base",
     "jaxevo.envs.base",
     "jaxevo.envs.scene",
-    "jaxevo.errors",
+    "jaxevo._internal.errors",
     "jaxevo.evolution.base",
-    "jaxevo.runs.agent",
-    "jaxevo.runs.launch",
-    "jaxevo.runs.progress",
+    "jaxevo.evaluation.agent",
+    "jaxevo.training.launch",
+    "jaxevo.training.progress",
     "jaxevo.runs.run",
     "jaxevo.spaces",
 ]
@@ -22,17 +22,17 @@ __lazy_modules__ = [
 import importlib.util
 from types import ModuleType
 
-from jaxevo.config import Config
+from jaxevo._internal.errors import InputError, SimulatorError
+from jaxevo.config.schema import Config
 from jaxevo.controllers.base import Controller, Trace, WeightMatrix
 from jaxevo.envs.base import Environment, Episode
 from jaxevo.envs.scene import Scene
-from jaxevo.errors import InputError, SimulatorError
+from jaxevo.evaluation.agent import Agent
 from jaxevo.evolution.base import Algorithm, Population
-from jaxevo.runs.agent import Agent
-from jaxevo.runs.launch import evolve, resume
-from jaxevo.runs.progress import Update
 from jaxevo.runs.run import Run, load
 from jaxevo.spaces import Channel, Spaces
+from jaxevo.training.launch import evolve, resume
+from jaxevo.training.progress import Update
 
 __version__ = "0.2.0"
 __all__ = [

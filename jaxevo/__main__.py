@@ -4,7 +4,7 @@ import runpy
 import sys
 
 from jaxevo import cli
-from jaxevo.errors import unknown
+from jaxevo._internal.errors import unknown
 
 COMMANDS = {
     "train": "train an experiment, or resume a run",

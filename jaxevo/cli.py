@@ -1,5 +1,7 @@
 """What all commands share: `key=value` arguments, help, and errors in one line."""
 
+__lazy_modules__ = ["jax"]
+
 import atexit
 import contextlib
 import gc
@@ -12,9 +14,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxevo.cache import cache_xla_executables
-from jaxevo.errors import InputError, SimulatorError, exit_status, require
-from jaxevo.keys import parse_words, typed
+import jax
+
+from jaxevo._internal.cache import cache_xla_executables
+from jaxevo._internal.errors import InputError, SimulatorError, exit_status, require
+from jaxevo.config.parsing import parse_words, typed
 
 _OBJECTS_PER_COLLECTION = 100_000
 
@@ -62,8 +66,6 @@ def command() -> Iterator[None]:
 
 def configure_jax() -> None:
     """Settings for a whole process, which the library leaves to its caller. Call it first."""
-    import jax
-
     # We wait for every small computation anyway, so handing it to another thread only costs time.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     if jax.config.values["jax_compilation_cache_dir"] is None:

@@ -1,12 +1,16 @@
 """Scores a run's champions."""
 
+__lazy_modules__ = ["jaxevo.runs", "jaxevo.runs.run"]
+
 import dataclasses
 import sys
 from collections.abc import Sequence
 from typing import Literal
 
 from jaxevo import cli
-from jaxevo.keys import Keys
+from jaxevo.config.parsing import Keys
+from jaxevo.runs import folder
+from jaxevo.runs.run import load
 
 
 @dataclasses.dataclass
@@ -42,9 +46,6 @@ def main(words: Sequence[str]) -> None:
     options = cli.parse(Options, words, "python -m jaxevo.evaluate run=RUN [key=value ...]")
     json_file = options.json and cli.output_file("json", options.json)
     video_file = cli.output_file("video", options.video) if options.video else None
-
-    from jaxevo.runs import folder
-    from jaxevo.runs.run import load
 
     cli.configure_jax()
     run = load(options.run, trust=options.trust)

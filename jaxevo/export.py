@@ -1,12 +1,15 @@
 """Saves a champion in a form that runs without jaxevo."""
 
+__lazy_modules__ = ["jaxevo.runs.run"]
+
 import dataclasses
 import sys
 from collections.abc import Sequence
 
 from jaxevo import cli
+from jaxevo._internal.errors import require
 from jaxevo._internal.files import write_atomic
-from jaxevo.errors import require
+from jaxevo.runs.run import load
 
 _SUFFIXES = (".jaxexport", ".jax", ".bin", "")  # any other would promise another format
 
@@ -40,8 +43,6 @@ def main(words: Sequence[str]) -> None:
         f"out={options.out}: jaxevo does not write {out.suffix} files. It writes the format of "
         "jax.export, so end the name in .jaxexport.",
     )
-
-    from jaxevo.runs.run import load
 
     agent = load(options.run, trust=options.trust).champion(options.champion)
     exported = agent.export(options.seed)

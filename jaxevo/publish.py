@@ -1,11 +1,15 @@
 """Makes a small copy of a run, to share or to ship."""
 
+__lazy_modules__ = ["jaxevo.runs", "jaxevo.runs.run"]
+
 import dataclasses
 import sys
 from collections.abc import Sequence
 
 from jaxevo import cli
-from jaxevo.errors import require
+from jaxevo._internal.errors import require
+from jaxevo.runs import share
+from jaxevo.runs.run import load
 
 
 @dataclasses.dataclass
@@ -28,9 +32,6 @@ def main(words: Sequence[str]) -> None:
     """Parses and copies."""
     options = cli.parse(Options, words, "python -m jaxevo.publish run=RUN out=DIR | name=NAME")
     require(bool(options.out) != bool(options.name), "Give either out=DIR or name=NAME.")
-
-    from jaxevo.runs import share
-    from jaxevo.runs.run import load
 
     run = load(options.run)
     if options.name:

@@ -1,12 +1,16 @@
 """Writes a report on one run, or a comparison of several."""
 
+__lazy_modules__ = ["jaxevo.reporting", "jaxevo.runs.run"]
+
 import dataclasses
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from jaxevo import cli
-from jaxevo.errors import require
+from jaxevo._internal.errors import require
+from jaxevo.reporting import write_report
+from jaxevo.runs.run import load
 
 
 @dataclasses.dataclass
@@ -32,9 +36,6 @@ def main(words: Sequence[str]) -> None:
     options = cli.parse(Options, words, "python -m jaxevo.report run=RUN[,RUN...] [key=value ...]")
     names = [options.run] if Path(options.run).is_dir() else options.run.split(",")
     require(all(names), f"run={options.run} has an empty name.")
-
-    from jaxevo.reporting import write_report
-    from jaxevo.runs.run import load
 
     cli.configure_jax()
     runs = [load(name, trust=options.trust) for name in names]

@@ -10,11 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
+from jaxevo._internal.errors import require
+from jaxevo._internal.precision import in_32_bits
+from jaxevo._internal.trees import PyTree
 from jaxevo.controllers.base import Controller
-from jaxevo.engines.base import Loop, PyTree
 from jaxevo.envs.base import Environment, Episode, Measures
-from jaxevo.errors import require
-from jaxevo.precision import in_32_bits
+from jaxevo.fused.loop import Loop
 from jaxevo.spaces import Spaces
 
 RESERVED_NAMES = (
@@ -92,8 +93,8 @@ class Policy:
     ) -> tuple[PyTree, jax.Array, jax.Array]:
         """The new memory, an action that is always finite, and whether all numbers were."""
         memory, action = self.controller.act(self.spaces, self.weights(genome), memory, observation)
-        sound = all_finite((observation, memory, action))
-        return memory, jnp.where(sound, action, jnp.zeros_like(action)), sound
+        finite = all_finite((observation, memory, action))
+        return memory, jnp.where(finite, action, jnp.zeros_like(action)), finite
 
 
 class Trial(NamedTuple):
@@ -114,15 +115,15 @@ class Play(NamedTuple):
     state: PyTree
     memory: PyTree
     ticks: jax.Array
-    sound: jax.Array  # false for good once a NaN or an infinity has appeared
+    finite: jax.Array  # false for good once a NaN or an infinity has appeared
 
 
 class Outcome(NamedTuple):
-    """A finished episode. The measures of one that is not sound mean nothing."""
+    """A finished episode. The measures of one that is not finite mean nothing."""
 
     measures: Measures
     ticks: jax.Array
-    sound: jax.Array
+    finite: jax.Array
 
 
 def rollout(env: Environment, policy: Policy) -> Loop:
@@ -137,15 +138,17 @@ def rollout(env: Environment, policy: Policy) -> Loop:
 
     def step(world: PyTree, trial: Trial, play: Play) -> Play:
         observation = env.observe(world, play.state)
-        memory, action, sound = policy.act(trial.genome, play.memory, observation)
-        return Play(env.step(world, play.state, action), memory, play.ticks + 1, play.sound & sound)
+        memory, action, finite = policy.act(trial.genome, play.memory, observation)
+        return Play(
+            env.step(world, play.state, action), memory, play.ticks + 1, play.finite & finite
+        )
 
     def done(play: Play) -> jax.Array:
-        return env.done(play.state) | ~play.sound
+        return env.done(play.state) | ~play.finite
 
     def finish(play: Play) -> Outcome:
         measures = join_measures(env.measures(play.state), policy.controller.measures(play.memory))
         measures = {name: jnp.asarray(value, jnp.float32) for name, value in measures.items()}
-        return Outcome(measures, play.ticks, play.sound)
+        return Outcome(measures, play.ticks, play.finite)
 
     return Loop(start, step, done, finish)

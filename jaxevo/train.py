@@ -1,18 +1,26 @@
 """Trains an experiment, or resumes a run."""
 
+__lazy_modules__ = [
+    "jaxevo.engines",
+    "jaxevo.runs.run",
+    "jaxevo.training",
+    "jaxevo.training.launch",
+]
+
 import dataclasses
 import shlex
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from jaxevo import cli
-from jaxevo.config import Config, experiments, read_experiment
-from jaxevo.errors import require, unknown
-from jaxevo.keys import Keys, parse_words, to_yaml, typed
-
-if TYPE_CHECKING:
-    from jaxevo.runs.run import Run
+from jaxevo._internal.errors import require, unknown
+from jaxevo.config.experiments import experiments, read_experiment
+from jaxevo.config.parsing import Keys, parse_words, to_yaml, typed
+from jaxevo.config.schema import Config
+from jaxevo.engines import cluster
+from jaxevo.runs.run import Run
+from jaxevo.training import launch, loop
+from jaxevo.training.launch import resolve
 
 USAGE = """\
 usage: python -m jaxevo.train experiment=NAME_OR_YAML [key=value ...]
@@ -57,8 +65,6 @@ def _help(experiment: str | None, keys: Keys) -> str:
         listed = "\n".join(f"  {name:20}{about}" for name, about in experiments().items())
         keys_text = f"{cli.key_help(Options)}\n{cli.key_help(Config)}"
         return f"{USAGE}\n\nkeys:\n{keys_text}\n\nexperiments:\n{listed}"
-    from jaxevo.runs.launch import resolve
-
     config, parts = resolve(read_experiment(experiment), keys, trust=True)
     about = (f"{kind}.*\n{cli.key_help(type(part))}" for kind, part in parts.items())
     return "\n".join([to_yaml(dataclasses.asdict(config)), *about])
@@ -89,8 +95,6 @@ def main(words: Sequence[str]) -> None:
     )
     require(None in (options.resume, options.out), "A resumed run stays in its folder: drop out=.")
     require(options.out != "", "out= is empty. Name a folder, or leave it out.")
-
-    from jaxevo.runs import cluster, launch, loop
 
     cli.configure_jax()
     with cluster.joined(options.coordinator, options.processes, options.process):

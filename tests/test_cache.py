@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from jaxevo.torcs import build
+from jaxevo.envs.circuit.real import build
 from jaxevo.torcs.races import race
 
 COMPILE = """
 import jax
-from jaxevo.cache import cache_xla_executables
+from jaxevo._internal.cache import cache_xla_executables
 cache_xla_executables()
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 print(jax.jit(lambda x: 3 * x)(2))

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import jaxevo
-from jaxevo.registry import REGISTRY
+from jaxevo.config.registry import REGISTRY
 from tests import toy
 from tests.evolution.algorithms import ALGORITHMS
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from jaxevo.deferred import import_deferring
+from jaxevo._internal.deferred import import_deferring
 
 
 @pytest.fixture(autouse=True)

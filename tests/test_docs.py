@@ -8,9 +8,9 @@ import shlex
 import pytest
 
 from jaxevo import cli, train
-from jaxevo.config import read_experiment
+from jaxevo.config.experiments import read_experiment
 from jaxevo.runs import folder
-from jaxevo.runs.launch import resolve
+from jaxevo.training.launch import resolve
 from tests.commands import ROOT
 
 README = ROOT / "README.md"

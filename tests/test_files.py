@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from jaxevo._internal.errors import InputError
 from jaxevo._internal.files import atomic, local_path, write_atomic
-from jaxevo.errors import InputError
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -5,8 +5,8 @@ import pytest
 
 import jaxevo
 from jaxevo import InputError, noise
-from jaxevo.config import read_experiment
-from jaxevo.keys import parse_words
+from jaxevo.config.experiments import read_experiment
+from jaxevo.config.parsing import parse_words
 from tests import toy
 
 GA = "algorithm.parents=2 population=3"

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from jaxevo import papers
+from jaxevo.envs.circuit.formats.install import require_data
+from jaxevo.envs.circuit.formats.params import read_params
+from jaxevo.envs.circuit.real.grid import built_in_robots
 from jaxevo.envs.circuit.tracks import load_track
-from jaxevo.torcs.grid import built_in_robots
-from jaxevo.torcs.install import require_data
-from jaxevo.torcs.params import read_params
 from tests.commands import ROOT
 
 

@@ -13,8 +13,8 @@ import pytest
 
 import jaxevo
 from jaxevo import Channel, InputError, Population, Spaces, testing
+from jaxevo.config.registry import REGISTRY
 from jaxevo.evolution.ga import GA
-from jaxevo.registry import REGISTRY
 from jaxevo.rollout import RESERVED_NAMES
 from tests import toy
 from tests.evolution.algorithms import ALGORITHMS
@@ -29,7 +29,7 @@ PUSH = np.zeros(1, np.float32)
 
 
 def mine(kind, **methods):
-    """A sound component, with some methods replaced by functions that take no self."""
+    """A finite component, with some methods replaced by functions that take no self."""
     members = {name: staticmethod(f) if callable(f) else f for name, f in methods.items()}
     return dataclass(frozen=True)(type("Mine", (BASES[kind],), members))()
 
@@ -88,8 +88,8 @@ def test_a_fault_is_named_by_method_and_leaf(kind, method, function, cause, tmp_
 
 
 def test_an_algorithm_that_retests_needs_a_bar_for_each_genome():
-    with pytest.raises(InputError, match=r"Mine\.bar returns fitness as float32\[\]"):
-        testing.check_algorithm(mine("algorithm", retests=1, bar=returns(0.0)))
+    with pytest.raises(InputError, match=r"Mine\.threshold returns fitness as float32\[\]"):
+        testing.check_algorithm(mine("algorithm", retests=1, threshold=returns(0.0)))
 
 
 def test_a_discrete_action_is_one_whole_number():
@@ -125,7 +125,7 @@ def test_the_built_in_components_pass():
 
 
 def test_only_a_check_imports_chex():
-    code = "import sys, jaxevo.runs.launch, jaxevo.testing; sys.exit('chex' in sys.modules)"
+    code = "import sys, jaxevo.training.launch, jaxevo.testing; sys.exit('chex' in sys.modules)"
     assert subprocess.call([sys.executable, "-c", code]) == 0
 
 
@@ -152,7 +152,7 @@ def evolve_briefly(out, simulator, of_env, of_controller):
 
 @pytest.fixture
 def one_core(monkeypatch):
-    monkeypatch.setattr("jaxevo.engines.sharding.cores", lambda: 1)  # no worker could import Mine
+    monkeypatch.setattr("jaxevo._internal.devices.cores", lambda: 1)  # no worker could import Mine
 
 
 @pytest.mark.parametrize("simulator", ["twin", "real"])

@@ -6,9 +6,10 @@ import sys
 import pytest
 
 from jaxevo import evaluate, train
-from jaxevo.config import Config, experiments, read_experiment
-from jaxevo.keys import parse_words, typed
-from jaxevo.runs.launch import resolve
+from jaxevo.config.experiments import experiments, read_experiment
+from jaxevo.config.parsing import parse_words, typed
+from jaxevo.config.schema import Config
+from jaxevo.training.launch import resolve
 from tests.toy import EXPERIMENT
 
 PAPER = "experiment=snn_track3"

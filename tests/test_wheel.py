@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from jaxevo.config import experiments
+from jaxevo.config.experiments import experiments
 from jaxevo.runs.folder import pretrained
 from tests.commands import ROOT
 
@@ -13,7 +13,7 @@ LOAD_EVERYTHING = """
 import sys
 sys.path.insert(0, sys.argv[1])
 import jaxevo
-from jaxevo.config import experiments, read_experiment
+from jaxevo.config.schema import experiments, read_experiment
 from jaxevo.runs import folder, launch
 
 assert jaxevo.__file__.startswith(sys.argv[1])
@@ -41,7 +41,8 @@ def files(root):
 
 
 def test_the_wheel_holds_every_file_of_the_package(installed):
-    assert files(installed) == files(ROOT)
+    shipped = {"jaxevo" / file.relative_to(ROOT) for file in ROOT.glob("experiments/*")}
+    assert files(installed) == files(ROOT) | shipped
 
 
 def test_every_experiment_and_champion_loads_in_an_empty_folder(installed, tmp_path):

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from jaxevo.errors import require
+from jaxevo._internal.errors import require
 
 DRAFT_PREFIX = ".draft-"
 """How the folders of unfinished drafts are named. Only a killed process leaves one behind."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 
+from jaxevo._internal.ranges import Checked
 from jaxevo.spaces import Spaces
 
 
@@ -33,7 +34,7 @@ class WeightMatrix(NamedTuple):
     targets: list[str]
 
 
-class Controller[Weights, Memory]:
+class Controller[Weights, Memory](Checked):
     """A policy, as a frozen dataclass whose fields are its `controller.*` keys.
 
     Its methods are pure JAX functions for one individual, and drive twins and real simulators
@@ -53,6 +54,8 @@ class Controller[Weights, Memory]:
         >>> Linear().act(spaces, weights, (), jax.numpy.ones(2))[1].shape
         (1,)
     """
+
+    _key_prefix = "controller."
 
     def init(self, spaces: Spaces, key: jax.Array) -> Weights:
         """Random weights. Raises `InputError` if this controller cannot serve these spaces."""

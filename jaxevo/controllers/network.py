@@ -2,14 +2,21 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
+from jaxevo._internal.errors import require, unknown
+from jaxevo._internal.ranges import (
+    NonNegative,
+    Positive,
+    Range,
+    require_among,
+    require_within,
+)
 from jaxevo.controllers import coding
 from jaxevo.controllers.base import Controller, WeightMatrix
-from jaxevo.errors import require, unknown
 from jaxevo.spaces import Spaces, bounds
 
 MAX_HIDDEN_LAYERS = 8
@@ -50,31 +57,19 @@ class Network[Weights, Memory](Controller[Weights, Memory]):
         init_scale: Weights start uniform within plus and minus this.
     """
 
-    hidden: tuple[int, ...] = ()
+    hidden: tuple[Annotated[int, Range(1, MAX_LAYER_SIZE)], ...] = ()
     recurrent: bool = False
     skip: bool = False
     bias: bool = False
     centred: bool = False
     clip_inputs: bool = True
     root_inputs: tuple[str, ...] = ()
-    action_scale: dict[str, float] = field(default_factory=dict, hash=False)
-    init_scale: float = 1.0
+    action_scale: dict[str, Positive] = field(default_factory=dict, hash=False)
+    init_scale: NonNegative = 1.0
 
     def __post_init__(self) -> None:
-        require(
-            len(self.hidden) <= MAX_HIDDEN_LAYERS
-            and all(1 <= size <= MAX_LAYER_SIZE for size in self.hidden),
-            f"controller.hidden takes up to {MAX_HIDDEN_LAYERS} layers of 1 to {MAX_LAYER_SIZE} "
-            f"neurons, not {list(self.hidden)}.",
-        )
-        require(
-            0 <= self.init_scale < math.inf,
-            f"controller.init_scale must be 0 or more, not {self.init_scale}.",
-        )
-        require(
-            all(0 < scale < math.inf for scale in self.action_scale.values()),
-            f"controller.action_scale takes factors above 0, not {self.action_scale}.",
-        )
+        super().__post_init__()
+        require_within("The length of controller.hidden", len(self.hidden), 0, MAX_HIDDEN_LAYERS)
 
     def sizes(self, spaces: Spaces) -> tuple[int, ...]:
         """How many neurons each layer has, the output layer last."""
@@ -134,8 +129,7 @@ class Network[Weights, Memory](Controller[Weights, Memory]):
         )
         actions = [channel.name for channel in spaces.actions]
         for name in self.action_scale:
-            if name not in actions:
-                raise unknown("action in controller.action_scale", name, actions)
+            require_among("action in controller.action_scale", name, actions)
 
     def _draw(self, key: jax.Array, shape: tuple[int, ...] | None) -> jax.Array | None:
         if shape is None:

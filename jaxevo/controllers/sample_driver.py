@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import jax
 import jax.numpy as jnp
 
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import (
+    Range,
+)
 from jaxevo.controllers.base import Controller
-from jaxevo.errors import require
 from jaxevo.spaces import Spaces
 
 _STEER_LOCK_RAD = 0.366519
@@ -30,10 +34,7 @@ class SampleDriver(Controller[tuple[()], jax.Array]):
         top_speed_kmh: The speed that it holds on a clear road.
     """
 
-    top_speed_kmh: float = 150.0
-
-    def __post_init__(self) -> None:
-        require(0 < self.top_speed_kmh <= 400, "controller.top_speed_kmh must be from 0 to 400.")
+    top_speed_kmh: Annotated[float, Range(0, 400, above=True)] = 150.0
 
     def init(self, spaces: Spaces, key: jax.Array) -> tuple[()]:
         names = {channel.name for channel in spaces.observations}

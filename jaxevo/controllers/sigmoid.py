@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Annotated
 
 import jax
 import jax.numpy as jnp
 
+from jaxevo._internal.ranges import (
+    Range,
+    require_among,
+)
 from jaxevo.controllers import coding
-from jaxevo.controllers.network import Layer, Network, weigh
-from jaxevo.errors import unknown
+from jaxevo.controllers.network import MAX_LAYER_SIZE, Layer, Network, weigh
 from jaxevo.spaces import Spaces
 
 ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
@@ -32,7 +36,7 @@ class Sigmoid(Network[Layers, Activity]):
         output: The activation of the output layer. Actions are clipped to their ranges anyway.
     """
 
-    hidden: tuple[int, ...] = (6,)
+    hidden: tuple[Annotated[int, Range(1, MAX_LAYER_SIZE)], ...] = (6,)
     bias: bool = True
     activation: str = "sigmoid"
     output: str = "sigmoid"
@@ -40,8 +44,7 @@ class Sigmoid(Network[Layers, Activity]):
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in (self.activation, self.output):
-            if name not in ACTIVATIONS:
-                raise unknown("activation", name, ACTIVATIONS)
+            require_among("activation", name, ACTIVATIONS)
 
     def init(self, spaces: Spaces, key: jax.Array) -> Layers:
         return self.random_layers(spaces, key)

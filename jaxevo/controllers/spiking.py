@@ -2,17 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from jaxevo import noise
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import (
+    Positive,
+    Range,
+    require_among,
+)
 from jaxevo.controllers import coding, izhikevich
 from jaxevo.controllers.base import Trace
 from jaxevo.controllers.izhikevich import Membrane, Neuron
 from jaxevo.controllers.network import Layer, Network, weigh
-from jaxevo.errors import require, unknown
 from jaxevo.spaces import Spaces
 
 DEFAULT_GAINS = {"current": 10.0, "probability": 30.0}
@@ -80,37 +85,21 @@ class Spiking(Network[Weights, Memory]):
     neuron: str = "RS"
     evolve_neurons: bool = False
     coding: str = "current"
-    gain: float | None = None
-    tick_ms: int = 20
-    full_spikes: float = 5.0
+    gain: Positive | None = None
+    tick_ms: Annotated[int, Range(1, MAX_TICK_MS)] = 20
+    full_spikes: Positive = 5.0
     keep_state: bool = False
-    synapse_ms: float = 5.0
-    smoothing: float = 0.0
+    synapse_ms: Positive = 5.0
+    smoothing: Annotated[float, Range(0, 1, under=True)] = 0.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.neuron not in izhikevich.TYPES:
-            raise unknown("neuron type", self.neuron, izhikevich.TYPES)
-        if self.coding not in DEFAULT_GAINS:
-            raise unknown("coding", self.coding, DEFAULT_GAINS)
+        require_among("neuron type", self.neuron, izhikevich.TYPES)
+        require_among("coding", self.coding, DEFAULT_GAINS)
         require(
             not (self.centred and self.coding == "probability"),
             "controller.centred needs coding=current, since a probability cannot be negative.",
         )
-        require(
-            1 <= self.tick_ms <= MAX_TICK_MS,
-            f"controller.tick_ms must be from 1 to {MAX_TICK_MS}, not {self.tick_ms}.",
-        )
-        require(
-            0 <= self.smoothing < 1,
-            f"controller.smoothing must be at least 0 and under 1, not {self.smoothing}.",
-        )
-        for name in ("gain", "full_spikes", "synapse_ms"):
-            value = getattr(self, name)
-            require(
-                value is None or 0 < value < math.inf,
-                f"controller.{name} must be above 0, not {value}.",
-            )
 
     def init(self, spaces: Spaces, key: jax.Array) -> Weights:
         sizes = self.sizes(spaces) if self.evolve_neurons else ()

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from jaxevo._internal.trees import PyTree
+from jaxevo.controllers.cnn import CNN, Weights
 from jaxevo.dqn import loss
-from jaxevo.dqn.cnn import CNN, Weights
 from jaxevo.dqn.ddqn import DDQN
 from jaxevo.dqn.games import Feedback, Games
 from jaxevo.dqn.replay import Buffer, Replay, Step
-from jaxevo.engines.base import PyTree
 from jaxevo.envs.base import Episode
 
 _LEAST_ERROR = 1e-3  # keeps every transition in play
@@ -21,7 +21,7 @@ _FINAL_RATE = 0.05
 _OPTIMISER = optax.chain(optax.clip_by_global_norm(10.0), optax.scale_by_adam(eps=1e-5))
 
 
-class Brain(NamedTuple):
+class AgentState(NamedTuple):
     """All that one run keeps from round to round."""
 
     online: Weights
@@ -47,46 +47,53 @@ class Round(NamedTuple):
 class QAgent:
     """Plays `replay.environments` games at once."""
 
-    keys: DDQN
+    settings: DDQN
     network: CNN
     replay: Replay
 
-    def init(self, weights: Weights) -> Brain:
-        """A brain with no experience."""
+    def init(self, weights: Weights) -> AgentState:
+        """The state with no experience."""
         target = jax.tree.map(jnp.copy, weights)
-        return Brain(weights, target, _OPTIMISER.init(weights), self.replay.init())
+        return AgentState(weights, target, _OPTIMISER.init(weights), self.replay.init())
 
     def play(
-        self, games: Games, brain: Brain, world: PyTree, seeds: jax.Array, generation: jax.Array
-    ) -> tuple[Brain, Round]:
+        self,
+        games: Games,
+        agent_state: AgentState,
+        world: PyTree,
+        seeds: jax.Array,
+        generation: jax.Array,
+    ) -> tuple[AgentState, Round]:
         """A round on the world of these seeds, which are dealt out to the environments in turn."""
-        keys, count = self.keys, self.replay.environments
+        settings, count = self.settings, self.replay.environments
 
         def episodes(now: Round) -> Episode:
             slots = (now.episodes * count + jnp.arange(count)) % len(seeds)
             return Episode(seeds[slots], slots)
 
-        def step(number: jax.Array, carry: tuple[Brain, Round, PyTree]) -> PyTree:
-            brain, now, states = carry
+        def step(number: jax.Array, carry: tuple[AgentState, Round, PyTree]) -> PyTree:
+            agent_state, now, states = carry
             states, images, advice = games.observe(world, states, now.age == 0, episodes(now))
-            now, actions = self._act(brain.online, now, images, advice)
+            now, actions = self._act(agent_state.online, now, images, advice)
             states, feedback = games.step(world, states, actions)
-            now, row = self._record(now, actions, advice, feedback, number == keys.steps - 1)
-            brain = brain._replace(buffer=self.replay.add(brain.buffer, row))
-            updates = keys.updates * self.replay.holds(brain.buffer, keys.warmup)
+            now, row = self._record(now, actions, advice, feedback, number == settings.steps - 1)
+            agent_state = agent_state._replace(buffer=self.replay.add(agent_state.buffer, row))
+            updates = settings.updates * self.replay.holds(agent_state.buffer, settings.warmup)
             return *jax.lax.fori_loop(
-                0, updates, lambda _, x: self._learn(*x), (brain, now)
+                0, updates, lambda _, x: self._learn(*x), (agent_state, now)
             ), states
 
         views = jnp.zeros((count, self.network.frames, *self.replay.view_shape), jnp.uint8)
         key, zeros = jax.random.key(seeds[0]), jnp.zeros(count, jnp.int32)
         now = Round(key, generation, jnp.float32(0), views, zeros, zeros, zeros, jnp.zeros(count))
-        start = brain, now, games.reset(world, episodes(now))
-        return jax.lax.fori_loop(0, keys.steps, step, start)[:2]
+        start = agent_state, now, games.reset(world, episodes(now))
+        return jax.lax.fori_loop(0, settings.steps, step, start)[:2]
 
     def _guidance(self, generation: jax.Array) -> jax.Array:
         """The teacher's share of the actions."""
-        return jnp.maximum(1 - generation / self.keys.guided, 0) * (self.keys.teacher is not None)
+        return jnp.maximum(1 - generation / self.settings.guided, 0) * (
+            self.settings.teacher is not None
+        )
 
     def _act(
         self, online: Weights, now: Round, images: jax.Array, advice: jax.Array
@@ -97,7 +104,7 @@ class QAgent:
         key, subkey = jax.random.split(now.key)
         follow, explore, pick = jax.random.uniform(subkey, (3, len(values)))
         actions = jnp.where(follow < self._guidance(now.generation), advice, values.argmax(1))
-        most, least = self.keys.epsilon
+        most, least = self.settings.epsilon
         epsilon = np.geomspace(most, least, len(values))  # as in Horgan et al. (2018)
         actions = jnp.where(explore < epsilon, (pick * values.shape[1]).astype(jnp.int32), actions)
         return now._replace(key=key, views=views), actions
@@ -106,13 +113,13 @@ class QAgent:
         self, now: Round, actions: jax.Array, advice: jax.Array, feedback: Feedback, last: jax.Array
     ) -> tuple[Round, Step]:
         """Shapes the rewards, ends episodes, and makes the replay's next row."""
-        keys, gained = self.keys, feedback.reward > 0
+        settings, gained = self.settings, feedback.reward > 0
         idle = jnp.where(gained, 0, now.idle + 1)
-        terminated = feedback.terminated | (idle >= keys.patience)
+        terminated = feedback.terminated | (idle >= settings.patience)
         cut = (feedback.truncated | last) & ~terminated
-        bonus = keys.finish_bonus * (feedback.terminated & gained)
-        shaped = feedback.reward + bonus - keys.off_road_cost * feedback.off_road
-        reward = keys.reward_scale * shaped
+        bonus = settings.finish_bonus * (feedback.terminated & gained)
+        shaped = feedback.reward + bonus - settings.off_road_cost * feedback.off_road
+        reward = settings.reward_scale * shaped
         row = Step(now.views[:, 0], now.age, actions, advice, reward, terminated, cut)
         ended = terminated | cut
         now = now._replace(
@@ -123,29 +130,32 @@ class QAgent:
         )
         return now, row
 
-    def _learn(self, brain: Brain, now: Round) -> tuple[Brain, Round]:
+    def _learn(self, agent_state: AgentState, now: Round) -> tuple[AgentState, Round]:
         """One update from a prioritised batch."""
-        keys, values = self.keys, self.network.values
+        settings, values = self.settings, self.network.values
         key, subkey = jax.random.split(now.key)
-        batch = self.replay.sample(brain.buffer, subkey, keys.batch)
-        ahead = (values(weights, batch.next_views) for weights in (brain.online, brain.target))
+        batch = self.replay.sample(agent_state.buffer, subkey, settings.batch)
+        ahead = (
+            values(weights, batch.next_views)
+            for weights in (agent_state.online, agent_state.target)
+        )
         goal = loss.double_q_target(batch.reward, batch.discount, *ahead)
-        importance = loss.importance(batch.probability, keys.importance_exponent)
-        imitation = keys.imitation * self._guidance(now.generation)
+        importance = loss.importance(batch.probability, settings.importance_exponent)
+        imitation = settings.imitation * self._guidance(now.generation)
 
         def objective(online: Weights) -> tuple[jax.Array, jax.Array]:
             estimates = values(online, batch.views)
             error = loss.value_of(estimates, batch.action) - goal
-            advised = loss.margin_loss(estimates, batch.advice, keys.margin)
+            advised = loss.margin_loss(estimates, batch.advice, settings.margin)
             return (importance * (optax.huber_loss(error) + imitation * advised)).mean(), error
 
-        (total, error), gradient = jax.value_and_grad(objective, has_aux=True)(brain.online)
-        direction, optimiser = _OPTIMISER.update(gradient, brain.optimiser)
-        rate = optax.cosine_decay_schedule(keys.learning_rate, keys.anneal, _FINAL_RATE)
-        online = optax.tree.add_scale(brain.online, -rate(now.generation), direction)
-        target = optax.incremental_update(online, brain.target, keys.target_rate)
-        priorities = (jnp.abs(error) + _LEAST_ERROR) ** keys.priority_exponent
-        buffer = self.replay.prioritise(brain.buffer, batch, priorities)
-        return Brain(online, target, optimiser, buffer), now._replace(
+        (total, error), gradient = jax.value_and_grad(objective, has_aux=True)(agent_state.online)
+        direction, optimiser = _OPTIMISER.update(gradient, agent_state.optimiser)
+        rate = optax.cosine_decay_schedule(settings.learning_rate, settings.anneal, _FINAL_RATE)
+        online = optax.tree.add_scale(agent_state.online, -rate(now.generation), direction)
+        target = optax.incremental_update(online, agent_state.target, settings.target_rate)
+        priorities = (jnp.abs(error) + _LEAST_ERROR) ** settings.priority_exponent
+        buffer = self.replay.prioritise(agent_state.buffer, batch, priorities)
+        return AgentState(online, target, optimiser, buffer), now._replace(
             key=key, loss=now.loss + total
         )

@@ -1,19 +1,14 @@
 """The keys of Double DQN."""
 
-import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Annotated
 
-from jaxevo.config import Config, require_within
-from jaxevo.errors import require
-
-if TYPE_CHECKING:
-    from jaxevo.runs.learner import Learner
-    from jaxevo.runs.task import Task
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import Checked, NonNegative, Range, Share
 
 
 @dataclass(frozen=True)
-class DDQN:
+class DDQN(Checked):
     """Double DQN with prioritised replay, for a `cnn` controller.
 
     `population` environments play side by side, and a generation is a round of their steps.
@@ -43,60 +38,30 @@ class DDQN:
         imitation: The weight of that demand at first. It fades with the teacher's share.
     """
 
-    steps: int = 256
-    replay: int = 131_072
-    warmup: int = 2048
-    batch: int = 128
-    updates: int = 1
-    learning_rate: float = 1e-3
-    anneal: int = 150
-    target_rate: float = 0.02
-    discount: float = 0.96
-    n_step: int = 3
-    epsilon: tuple[float, ...] = (0.2, 0.005)
-    priority_exponent: float = 0.5
-    importance_exponent: float = 0.5
-    reward_scale: float = 0.03
-    off_road_cost: float = 12.0
-    finish_bonus: float = 100.0
-    patience: int = 15
+    steps: Annotated[int, Range(2, 100_000)] = 256
+    replay: Annotated[int, Range(1, 2**30)] = 131_072
+    warmup: Annotated[int, Range(1, 2**30)] = 2048
+    batch: Annotated[int, Range(1, 2**14)] = 128
+    updates: Annotated[int, Range(1, 1000)] = 1
+    learning_rate: Share = 1e-3
+    anneal: Annotated[int, Range(1, 10_000_000)] = 150
+    target_rate: Share = 0.02
+    discount: Share = 0.96
+    n_step: Annotated[int, Range(1, 100)] = 3
+    epsilon: tuple[Annotated[float, Range(0, 1, above=True)], ...] = (0.2, 0.005)
+    priority_exponent: Share = 0.5
+    importance_exponent: Share = 0.5
+    reward_scale: NonNegative = 0.03
+    off_road_cost: NonNegative = 12.0
+    finish_bonus: NonNegative = 100.0
+    patience: Annotated[int, Range(1, 1_000_000)] = 15
     teacher: str | None = None
-    guided: int = 20
-    margin: float = 0.1
-    imitation: float = 0.5
+    guided: Annotated[int, Range(1, 10_000_000)] = 20
+    margin: NonNegative = 0.1
+    imitation: NonNegative = 0.5
+
+    _key_prefix = "algorithm."
 
     def __post_init__(self) -> None:
-        for key, most in _COUNTS.items():
-            require_within(f"algorithm.{key}", getattr(self, key), 1, most)
-        for key in _SHARES:
-            require(0 <= getattr(self, key) <= 1, f"algorithm.{key} must be from 0 to 1.")
-        for key in _AMOUNTS:
-            require(
-                0 <= getattr(self, key) < math.inf, f"algorithm.{key} must be finite and 0 or more."
-            )
-        require(
-            len(self.epsilon) == 2 and all(0 < chance <= 1 for chance in self.epsilon),
-            "algorithm.epsilon must be two chances, above 0 and at most 1.",
-        )
-        require(self.steps > 1, "algorithm.steps must be 2 or more.")
-
-    def learner(self, task: "Task", config: Config) -> "Learner":
-        """Raises `InputError` if Q-learning does not suit the task or fit in memory."""
-        from jaxevo.dqn.learner import QLearner
-
-        return QLearner(self, task, config)
-
-
-_COUNTS = {
-    "steps": 100_000,
-    "replay": 2**30,
-    "warmup": 2**30,
-    "batch": 2**14,
-    "updates": 1000,
-    "anneal": 10_000_000,
-    "n_step": 100,
-    "patience": 1_000_000,
-    "guided": 10_000_000,
-}
-_SHARES = "learning_rate", "target_rate", "discount", "priority_exponent", "importance_exponent"
-_AMOUNTS = "reward_scale", "off_road_cost", "finish_bonus", "margin", "imitation"
+        super().__post_init__()
+        require(len(self.epsilon) == 2, "algorithm.epsilon must be two chances.")

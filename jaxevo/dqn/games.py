@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.experimental import io_callback
 
+from jaxevo._internal.errors import InputError
+from jaxevo._internal.trees import PyTree
 from jaxevo.dqn.replay import NO_ADVICE
-from jaxevo.engines.base import PyTree
 from jaxevo.envs.base import Environment, Episode
-from jaxevo.errors import InputError
 
 Advise = Callable[[PyTree, PyTree], jax.Array]
 """A teacher's action, given the twin's world and one state."""

@@ -5,11 +5,14 @@ import logging
 
 import jax
 
-from jaxevo.engines.base import Engine, Loop, PyTree
-from jaxevo.engines.fused.code import Unsupported
-from jaxevo.engines.fused.engine import FusedEngine, compiler_fault, lanes
+from jaxevo._internal.errors import InputError
+from jaxevo._internal.ranges import require_among
+from jaxevo._internal.trees import PyTree
+from jaxevo.engines.base import Engine
+from jaxevo.engines.fused import FusedEngine, compiler_fault, lanes
 from jaxevo.engines.xla import XlaEngine
-from jaxevo.errors import InputError, unknown
+from jaxevo.fused.code import Unsupported
+from jaxevo.fused.loop import Loop
 
 __all__ = ["ENGINES", "compile_engine", "lanes"]
 
@@ -20,8 +23,7 @@ _log = logging.getLogger(__name__)
 
 def compile_engine(name: str, loop: Loop, shared: PyTree, items: PyTree) -> Engine:
     """Compiles a loop for the shapes of `shared` and for up to as many items as `items` stacks."""
-    if name not in ENGINES:
-        raise unknown("engine", name, ENGINES)
+    require_among("engine", name, ENGINES)
     if name == "xla":
         return XlaEngine(loop, shared, items)
     try:

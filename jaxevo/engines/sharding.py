@@ -1,113 +1,52 @@
 """Spreads an engine's items over all devices of all processes, and over the cores of a CPU."""
 
-import contextlib
 import functools
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxevo.engines.base import PyTree
-from jaxevo.precision import in_32_bits
+from jaxevo._internal import devices
+from jaxevo._internal.precision import in_32_bits
+from jaxevo._internal.trees import PyTree, count_items, shapes
 
 Batch = Callable[[PyTree, PyTree, jax.Array], PyTree]
 """One device's work: from `shared`, stacked items and how many of them are real, to results."""
 
-# No operation is cut into parts, and each reuses the memory of the last, so none runs beside it.
-_IN_SERIES: dict[str, str | bool] = {
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
-    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
-}
 
+def scatter(items: PyTree, shards: int, size: int) -> tuple[PyTree, np.ndarray]:
+    """Hands items out in turn, to shape [shards, size, ...], and counts each shard.
 
-def on_cpu() -> bool:
-    """Whether JAX computes on the CPU."""
-    return jax.default_backend() == "cpu"
-
-
-def host_device() -> jax.Device:
-    """This process's CPU, or its first device if `JAX_PLATFORMS` leaves the CPU out."""
-    try:
-        return jax.local_devices(backend="cpu")[0]
-    except RuntimeError:
-        return jax.local_devices()[0]
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def sum_over_processes(mine: int) -> int:
-    """Hosts may differ, and yet must agree on the size and the number of their batches."""
-    if jax.process_count() == 1:
-        return mine
-    from jax.experimental.multihost_utils import process_allgather
-
-    return int(process_allgather(np.int32(mine)).sum())
-
-
-@functools.cache
-def workers() -> ThreadPoolExecutor:
-    """The threads that run compiled code, which releases the GIL."""
-    return ThreadPoolExecutor(cores(), thread_name_prefix="jaxevo")
-
-
-def compile_for_one_core(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
-    """For work that is over before another core wakes up, or that every core has its own of."""
-    with contextlib.suppress(jax.errors.JaxRuntimeError):  # a later XLA may not know the options
-        return lowered.compile(_IN_SERIES)
-    return lowered.compile()
-
-
-def count_items(items: PyTree) -> int:
-    """The size of the leading axis."""
-    return int(np.shape(jax.tree.leaves(items)[0])[0])
-
-
-def shapes(tree: PyTree, leading: tuple[int, ...] = (), drop: int = 0) -> PyTree:
-    """Shapes and JAX's dtypes of the leaves, with `leading` in place of the first `drop` axes."""
-    return jax.tree.map(
-        lambda x: jax.ShapeDtypeStruct(leading + x.shape[drop:], x.dtype),
-        jax.eval_shape(lambda x: x, tree),
-    )
-
-
-def deal(items: PyTree, hands: int, size: int) -> tuple[PyTree, np.ndarray]:
-    """Deals items out like cards, to shape [hands, size, ...], and counts each hand.
-
-    Neighbours tend to cost the same, so dealing in turn balances the load.
+    Neighbours tend to cost the same, so this balances the load.
     """
     count = count_items(items)
-    if count > hands * size:
-        raise ValueError(f"{count} items were given to an engine compiled for {hands * size}.")
+    if count > shards * size:
+        raise ValueError(f"{count} items were given to an engine compiled for {shards * size}.")
 
-    def dealt(leaf: np.ndarray) -> np.ndarray:
+    def scattered(leaf: np.ndarray) -> np.ndarray:
         leaf = np.asarray(leaf)
-        padded = np.zeros((hands, size, *leaf.shape[1:]), leaf.dtype)
-        for hand in range(hands):
-            cards = leaf[hand::hands]
-            padded[hand, : len(cards)] = cards
+        padded = np.zeros((shards, size, *leaf.shape[1:]), leaf.dtype)
+        for shard in range(shards):
+            part = leaf[shard::shards]
+            padded[shard, : len(part)] = part
         return padded
 
-    counts = [len(range(hand, count, hands)) for hand in range(hands)]
-    return jax.tree.map(dealt, items), np.array(counts, np.int32)
+    counts = [len(range(shard, count, shards)) for shard in range(shards)]
+    return jax.tree.map(scattered, items), np.array(counts, np.int32)
 
 
-def collect(results: PyTree, count: int) -> PyTree:
-    """Puts the results of dealt items back in order."""
+def gather(results: PyTree, count: int) -> PyTree:
+    """Puts the results of scattered items back in order."""
 
     def ordered(leaf: np.ndarray) -> np.ndarray:
-        hands, size, *rest = leaf.shape
-        return np.asarray(leaf).swapaxes(0, 1).reshape(hands * size, *rest)[:count]
+        shards, size, *rest = leaf.shape
+        return np.asarray(leaf).swapaxes(0, 1).reshape(shards * size, *rest)[:count]
 
     return jax.tree.map(ordered, results)
 
 
-class Latest:
+class LastResultCache:
     """A function of `shared` that keeps its last result, since many batches share one world."""
 
     def __init__(self, function: Callable[[PyTree], PyTree]) -> None:
@@ -127,12 +66,12 @@ class OverDevices:
         mesh = Mesh(np.array(jax.devices()), ("devices",))
         whole, split = PartitionSpec(), PartitionSpec("devices")
         self._whole, self._split = NamedSharding(mesh, whole), NamedSharding(mesh, split)
-        self._placed = Latest(functools.partial(_place, sharding=self._whole))
-        self._hands = mesh.size
+        self._placed = LastResultCache(functools.partial(_place, sharding=self._whole))
+        self._shards = mesh.size
         self._size = -(-count_items(items) // mesh.size)
 
-        def on_one_device(shared: PyTree, hand: PyTree, count: jax.Array) -> PyTree:
-            results = batch(shared, jax.tree.map(lambda x: x[0], hand), count[0])
+        def on_one_device(shared: PyTree, shard: PyTree, count: jax.Array) -> PyTree:
+            results = batch(shared, jax.tree.map(lambda x: x[0], shard), count[0])
             return jax.lax.all_gather(results, "devices")
 
         mapped = jax.shard_map(
@@ -142,15 +81,15 @@ class OverDevices:
             out_specs=whole,
             check_vma=False,
         )
-        dealt = shapes(items, (self._hands, self._size), drop=1)
-        counts = jax.ShapeDtypeStruct((self._hands,), np.int32)
+        scattered = shapes(items, (self._shards, self._size), drop=1)
+        counts = jax.ShapeDtypeStruct((self._shards,), np.int32)
         jitted = jax.jit(mapped, in_shardings=(self._whole, self._split, self._split))
-        self._compiled = jitted.lower(shapes(shared), dealt, counts).compile()
+        self._compiled = jitted.lower(shapes(shared), scattered, counts).compile()
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
-        hands = deal(items, self._hands, self._size)
-        results = self._compiled(self._placed(shared), *_place(hands, self._split))
-        return collect(results, count_items(items))
+        shards = scatter(items, self._shards, self._size)
+        results = self._compiled(self._placed(shared), *_place(shards, self._split))
+        return gather(results, count_items(items))
 
 
 class OverCores:
@@ -158,22 +97,24 @@ class OverCores:
 
     def __init__(self, batch: Batch, shared: PyTree, items: PyTree, lanes: int) -> None:
         self._lanes = lanes
-        self._size = max(lanes, -(-count_items(items) // cores()))
-        hand = shapes(items, (self._size,), drop=1)
-        lowered = jax.jit(batch).lower(shapes(shared), hand, np.int32(0))
-        self._compiled = compile_for_one_core(lowered)
+        self._size = max(lanes, -(-count_items(items) // devices.cores()))
+        shard = shapes(items, (self._size,), drop=1)
+        lowered = jax.jit(batch).lower(shapes(shared), shard, np.int32(0))
+        self._compiled = devices.compile_for_one_core(lowered)
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         count = count_items(items)
-        dealt, counts = deal(items, max(1, min(cores(), -(-count // self._lanes))), self._size)
+        scattered, counts = scatter(
+            items, max(1, min(devices.cores(), -(-count // self._lanes))), self._size
+        )
 
         @in_32_bits
-        def play(hand: int) -> PyTree:
-            cards = jax.tree.map(lambda x: x[hand], dealt)
-            return jax.device_get(self._compiled(shared, cards, counts[hand]))
+        def play(shard: int) -> PyTree:
+            part = jax.tree.map(lambda x: x[shard], scattered)
+            return jax.device_get(self._compiled(shared, part, counts[shard]))
 
-        results = workers().map(play, range(len(counts)))
-        return collect(jax.tree.map(lambda *x: np.stack(x), *results), count)
+        results = devices.workers().map(play, range(len(counts)))
+        return gather(jax.tree.map(lambda *x: np.stack(x), *results), count)
 
 
 def _place(tree: PyTree, sharding: NamedSharding) -> PyTree:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from jaxevo._internal import devices, trees
+from jaxevo._internal.trees import PyTree, Signature
 from jaxevo.engines import sharding
-from jaxevo.engines.base import Loop, PyTree, Signature
+from jaxevo.fused.loop import Loop
 
 CPU_LANES = 128
 ACCELERATOR_LANES = 2**19
@@ -32,7 +34,7 @@ def _run_pool(loop: Loop, lanes: int, shared: PyTree, items: PyTree, count: jax.
     start = jax.vmap(functools.partial(loop.start, shared))
     step = jax.vmap(functools.partial(loop.step, shared))
     done, finish = jax.vmap(loop.done), jax.vmap(loop.finish)
-    capacity = sharding.count_items(items)
+    capacity = trees.count_items(items)
 
     def take(index: jax.Array) -> PyTree:
         return jax.tree.map(lambda x: x[jnp.minimum(index, count - 1)], items)
@@ -73,23 +75,23 @@ class XlaEngine:
     name = "xla"
 
     def __init__(self, loop: Loop, shared: PyTree, items: PyTree) -> None:
-        self._shared = Signature("shared", sharding.shapes(shared))
-        self._item = Signature("items", sharding.shapes(items, drop=1))
-        devices = jax.device_count()
-        if sharding.on_cpu():
+        self._shared = Signature("shared", trees.shapes(shared))
+        self._item = Signature("items", trees.shapes(items, drop=1))
+        device_count = jax.device_count()
+        if devices.on_cpu():
             # XLA may round differently at another width, so the width follows from the loop alone.
-            numbers = sum(x.size for x in jax.tree.leaves(sharding.shapes(items, drop=1)))
+            numbers = sum(x.size for x in jax.tree.leaves(trees.shapes(items, drop=1)))
             width = max(1, min(CPU_LANES, _CPU_CACHE_NUMBERS // numbers))
         else:
-            width = min(ACCELERATOR_LANES, -(-sharding.count_items(items) // devices))
+            width = min(ACCELERATOR_LANES, -(-trees.count_items(items) // device_count))
         batch = functools.partial(_run_pool, loop, width)
         self._run: sharding.OverCores | sharding.OverDevices
-        if sharding.on_cpu() and devices == 1:
+        if devices.on_cpu() and device_count == 1:
             self._run = sharding.OverCores(batch, shared, items, width)
-            self.lanes = width * sharding.cores()
+            self.lanes = width * devices.cores()
         else:
             self._run = sharding.OverDevices(batch, shared, items)
-            self.lanes = width * devices
+            self.lanes = width * device_count
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         self._shared.check(shared)

@@ -1,19 +1,19 @@
 """The interface of environments."""
 
+__lazy_modules__ = ["gymnasium"]
+
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
+import gymnasium
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo._internal.ranges import Checked
 from jaxevo.envs.scene import Labels, Recording, Scene
 from jaxevo.spaces import Spaces
-
-if TYPE_CHECKING:
-    import gymnasium
-
 
 Measures = dict[str, jax.Array]
 """Named scalars that describe a finished episode. NaN stands for "none", as in no lap."""
@@ -31,12 +31,14 @@ def as_jax[Tree](tree: Tree) -> Tree:
     return jax.tree.map(jnp.asarray, tree)
 
 
-class Environment[World, State]:
+class Environment[World, State](Checked):
     """A task, as a frozen dataclass whose fields are its `env.*` keys.
 
     `reset`, `observe`, `step`, `done` and `measures` are the twin: pure JAX functions for one
     individual. `make_real` is the real simulator. Check fields in `__post_init__`.
     """
+
+    _key_prefix = "env."
 
     simulators: ClassVar[tuple[str, ...]] = ("twin",)
     """Which of "twin" and "real" exist. The first is the default."""
@@ -65,12 +67,12 @@ class Environment[World, State]:
         return 1
 
     @property
-    def proofs(self) -> int:
+    def max_real_episodes(self) -> int:
         """At most so many episodes prove a twin's champion in the real simulator, by default."""
         return 100
 
     @property
-    def travels(self) -> bool:
+    def runs_in_subprocess(self) -> bool:
         """Whether another process can make the real simulator from this class and its keys."""
         return True
 

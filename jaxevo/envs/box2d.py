@@ -4,7 +4,7 @@ import importlib.util
 import shlex
 import sys
 
-from jaxevo.errors import require
+from jaxevo._internal.errors import require
 
 
 def require_box2d(task: str) -> None:

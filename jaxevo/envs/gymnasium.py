@@ -6,7 +6,7 @@ import math
 import subprocess
 import sys
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import gymnasium
 import jax
@@ -15,12 +15,16 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 from gymnasium.utils import RecordConstructorArgs
 
-from jaxevo.config import require_seed
+from jaxevo._internal.errors import InputError, require
+from jaxevo._internal.precision import in_32_bits
+from jaxevo._internal.ranges import (
+    Positive,
+    Range,
+    require_seed,
+)
 from jaxevo.envs.base import Environment, Episode
 from jaxevo.envs.box2d import require_box2d
 from jaxevo.envs.scene import Labels
-from jaxevo.errors import InputError, require
-from jaxevo.precision import in_32_bits
 from jaxevo.spaces import Channel, Spaces, bounds
 
 MAX_TICKS = 10_000_000
@@ -42,17 +46,8 @@ class Adapter(Environment):
 
     id: str = "CartPole-v1"
     options: dict[str, bool | int | float | str] = field(default_factory=dict, hash=False)
-    ticks: int = 10_000
-    unbounded: float = 3.0
-
-    def __post_init__(self) -> None:
-        require(
-            1 <= self.ticks <= MAX_TICKS,
-            f"env.ticks must be from 1 to {MAX_TICKS}, not {self.ticks}.",
-        )
-        require(
-            0 < self.unbounded < math.inf, f"env.unbounded must be above 0, not {self.unbounded}."
-        )
+    ticks: Annotated[int, Range(1, MAX_TICKS)] = 10_000
+    unbounded: Positive = 3.0
 
     def describe(self, observation: gymnasium.Space, action: gymnasium.Space) -> Spaces:
         """These spaces, flattened into channels. A discrete observation becomes one-hot."""
@@ -104,7 +99,7 @@ class Gymnasium(Adapter):
             return self.describe(env.observation_space, env.action_space)
 
     @property
-    def travels(self) -> bool:
+    def runs_in_subprocess(self) -> bool:
         # A new process knows nothing of what this one has registered, so ask one.
         question = "import gymnasium, sys; sys.exit(sys.argv[1] not in gymnasium.registry)"
         return subprocess.call([sys.executable, "-P", "-c", question, self.id]) == 0
@@ -188,7 +183,6 @@ class TwinEnv(gymnasium.Env):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         require_seed(seed or 0)
         super().reset(seed=seed)
-        require(seed is None or seed < 2**31, f"A twin's seed must be below 2**31, not {seed}.")
         seeds = np.array([self.np_random.integers(2**31) if seed is None else seed], np.int32)
         self._world = jax.device_put(self._twin.world(seeds))
         episode = Episode(jnp.int32(seeds[0]), jnp.int32(0))

@@ -11,11 +11,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo.deferred import import_deferring
-from jaxevo.engines.base import PyTree
+from jaxevo._internal.deferred import import_deferring
+from jaxevo._internal.errors import InputError, require, unknown
+from jaxevo._internal.ranges import require_among
+from jaxevo._internal.trees import PyTree
 from jaxevo.envs.base import Episode, Measures
 from jaxevo.envs.gymnasium import Adapter, TwinEnv
-from jaxevo.errors import InputError, require, unknown
 from jaxevo.spaces import Spaces
 
 
@@ -93,8 +94,7 @@ class Gymnax(Adapter):
             gymnax = import_deferring("gymnax", "seaborn", "matplotlib.pyplot")
         except ImportError as error:
             raise InputError(f"{error}. Run: pip install 'jaxevo[gymnax]'") from error
-        if self.id not in gymnax.registered_envs:
-            raise unknown("gymnax environment", self.id, gymnax.registered_envs)
+        require_among("gymnax environment", self.id, gymnax.registered_envs)
         with jax.ensure_compile_time_eval():
             env, params = gymnax.make(self.id)
         known = [field.name for field in dataclasses.fields(params)]

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+SPEED_COLOURS = "plasma"  # the colour map in which plots and videos show a Motion's speed
+
 
 class Recording(NamedTuple):
     """An episode as it was played. Each array has a row for each tick.

@@ -4,6 +4,8 @@ from typing import ClassVar, NamedTuple
 
 import jax
 
+from jaxevo._internal.ranges import Checked
+
 
 class Population(NamedTuple):
     """Genomes with their fitness. Higher is better, and a broken individual has minus infinity."""
@@ -12,18 +14,20 @@ class Population(NamedTuple):
     fitness: jax.Array  # [size], or [size, terms] for a multi-objective algorithm
 
 
-class Algorithm[State]:
+class Algorithm[State](Checked):
     """A search, as a frozen dataclass whose fields are its `algorithm.*` keys.
 
     Its methods are pure JAX functions for one run; many runs are one `vmap`. The state is any
     pytree of numeric arrays whose shapes never change. Keys are passed in, and never stored.
     """
 
+    _key_prefix = "algorithm."
+
     multi_objective: ClassVar[bool] = False
     """If true, fitness arrives as its weighted terms and not as their sum."""
 
     retests: int = 0
-    """How many more evaluations a genome gets if its first is above its `bar`."""
+    """How many more evaluations a genome gets if its first is above its `threshold`."""
 
     @property
     def looks_ahead(self) -> bool:
@@ -45,7 +49,7 @@ class Algorithm[State]:
         """Learns from the fitness of what `ask` returned."""
         raise NotImplementedError
 
-    def bar(self, state: State) -> jax.Array:
+    def threshold(self, state: State) -> jax.Array:
         """The fitness [population] that each genome of the next `ask` must beat to be retested."""
         raise NotImplementedError
 

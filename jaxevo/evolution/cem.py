@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 
+from jaxevo._internal.ranges import (
+    Positive,
+    Share,
+)
 from jaxevo.evolution.ranking import inverse
 from jaxevo.evolution.sampling import Sampling
-from jaxevo.evolution.variation import require_share
 
 
 @jax.tree_util.register_dataclass
@@ -28,14 +31,9 @@ class CEM(Sampling):
         smoothing: The share of the old variance that stays in the new one.
     """
 
-    min_sigma: float = 0.05  # the elite's spread alone dies out long before the search is done
-    elite: float = 0.125
-    smoothing: float = 0.7
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_share("elite", self.elite)
-        require_share("smoothing", self.smoothing)
+    min_sigma: Positive = 0.05  # the elite's spread alone dies out long before the search is done
+    elite: Share = 0.125
+    smoothing: Share = 0.7
 
     def start(self, key: jax.Array, genomes: jax.Array) -> Gaussian:
         return Gaussian(genomes[0], jnp.full_like(genomes[0], self.sigma))

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxevo.errors import require
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import (
+    Positive,
+    Share,
+)
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import nan_last
 from jaxevo.evolution.strategies import Params, Strategy, settle, strategy
-from jaxevo.evolution.variation import require_positive, require_share
 
 MIN_POPULATION, MAX_POPULATION = 4, 8192  # evosax picks partners in population^2 memory
 
@@ -32,14 +35,9 @@ class DE(Algorithm[State]):
         sigma: Noise on each initial genome but the first. Clones have no differences to use.
     """
 
-    weight: float = 0.5
-    crossover: float = 0.5
-    sigma: float = 0.05
-
-    def __post_init__(self) -> None:
-        require_positive("weight", self.weight)
-        require_share("crossover", self.crossover)
-        require_positive("sigma", self.sigma)
+    weight: Positive = 0.5
+    crossover: Share = 0.5
+    sigma: Positive = 0.05
 
     def init(self, key: jax.Array, genomes: jax.Array) -> State:
         size, genes = genomes.shape

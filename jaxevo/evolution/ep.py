@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from jaxevo.errors import require, unknown
+from jaxevo._internal.ranges import (
+    Positive,
+    Range,
+    Share,
+    require_among,
+)
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import best_first, nan_last
-from jaxevo.evolution.variation import mutate, require_positive, require_share
+from jaxevo.evolution.variation import mutate
 
 SELECTIONS = ("parent", "tournament", "round_robin")
 MAX_GROUP = 1024
@@ -60,29 +65,19 @@ class EP(Algorithm[State]):
             its fitness is the mean. Few children do, so this weeds out luck at little cost.
     """
 
-    rate: float = 0.7
-    sigma: float = 1.0
-    limit: float | None = None
+    rate: Share = 0.7
+    sigma: Positive = 1.0
+    limit: Positive | None = None
     selection: str = "parent"
-    opponents: int = 3
+    opponents: Annotated[int, Range(1, MAX_GROUP)] = 3
     self_adaptive: bool = False
-    hall_of_fame: int = 0
-    hall_rate: float = 0.25
-    retests: int = 0
+    hall_of_fame: Annotated[int, Range(0, MAX_GROUP)] = 0
+    hall_rate: Share = 0.25
+    retests: Annotated[int, Range(0, MAX_GROUP)] = 0
 
     def __post_init__(self) -> None:
-        if self.selection not in SELECTIONS:
-            raise unknown("selection", self.selection, SELECTIONS)
-        require_share("rate", self.rate)
-        require_share("hall_rate", self.hall_rate)
-        require_positive("sigma", self.sigma)
-        require_positive("limit", self.limit)
-        for name, least in (("opponents", 1), ("hall_of_fame", 0), ("retests", 0)):
-            value = getattr(self, name)
-            require(
-                least <= value <= MAX_GROUP,
-                f"algorithm.{name} must be from {least} to {MAX_GROUP}, not {value}.",
-            )
+        super().__post_init__()
+        require_among("selection", self.selection, SELECTIONS)
 
     @property
     def looks_ahead(self) -> bool:
@@ -116,7 +111,7 @@ class EP(Algorithm[State]):
             hall = hall.take(best_first(hall_key, hall.fitness)[: self.hall_of_fame])
         return State(parents, jnp.bool_(True), hall, *self._plan(plan_key, parents, hall))
 
-    def bar(self, state: State) -> jax.Array:
+    def threshold(self, state: State) -> jax.Array:
         return jnp.where(state.evaluated, state.parents.fitness, -jnp.inf)
 
     def survivors(self, state: State, evaluated: Population) -> Population:

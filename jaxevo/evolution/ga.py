@@ -1,14 +1,20 @@
 """The genetic algorithm of Li, "Challenging On Car Racing Problem from OpenAI gym"."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import jax
 import jax.numpy as jnp
 
-from jaxevo.errors import require
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import (
+    Positive,
+    Range,
+    Share,
+)
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import best_first
-from jaxevo.evolution.variation import cross, mutate, require_positive, require_share
+from jaxevo.evolution.variation import cross, mutate
 
 
 @dataclass(frozen=True)
@@ -25,16 +31,10 @@ class GA(Algorithm[jax.Array]):
         sigma: The standard deviation of a mutation.
     """
 
-    parents: int | None = None
-    crossover: float = 0.5
-    rate: float = 0.1
-    sigma: float = 0.3
-
-    def __post_init__(self) -> None:
-        require_positive("parents", self.parents)
-        require_share("crossover", self.crossover)
-        require_share("rate", self.rate)
-        require_positive("sigma", self.sigma)
+    parents: Annotated[int, Range(1)] | None = None
+    crossover: Share = 0.5
+    rate: Share = 0.1
+    sigma: Positive = 0.3
 
     def init(self, key: jax.Array, genomes: jax.Array) -> jax.Array:
         size = len(genomes)

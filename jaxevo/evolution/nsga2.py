@@ -6,17 +6,21 @@ from typing import ClassVar, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxevo.errors import require
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import (
+    Positive,
+    Share,
+)
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import best_first
-from jaxevo.evolution.variation import cross, mutate, require_positive, require_share
+from jaxevo.evolution.variation import cross, mutate
 
 MAX_POPULATION = 4096  # all pairs are compared
 MAX_TERMS = 16  # the state is made before the terms are known, so it has room for this many
 
 
 class State(NamedTuple):
-    """The parents, from the best front to the worst, and the loneliest first within each."""
+    """The parents, from the best front to the worst, and within each by crowding distance."""
 
     genomes: jax.Array
     terms: jax.Array  # [population, MAX_TERMS]
@@ -38,7 +42,7 @@ def fronts(terms: jax.Array) -> jax.Array:
     )
 
 
-def crowding(term: jax.Array, front: jax.Array) -> jax.Array:
+def crowding_distance(term: jax.Array, front: jax.Array) -> jax.Array:
     """The gap between each value's neighbours in its front, as a share of that front's span."""
     known = jnp.isfinite(term)  # one that is missing stands with the lowest
     term = jnp.where(known, term, jnp.where(known.any(), term.min(where=known, initial=jnp.inf), 0))
@@ -64,14 +68,9 @@ class NSGA2(Algorithm[State]):
 
     multi_objective: ClassVar[bool] = True
 
-    crossover: float = 0.5
-    rate: float = 0.3
-    sigma: float = 0.5
-
-    def __post_init__(self) -> None:
-        require_share("crossover", self.crossover)
-        require_share("rate", self.rate)
-        require_positive("sigma", self.sigma)
+    crossover: Share = 0.5
+    rate: Share = 0.3
+    sigma: Positive = 0.5
 
     def init(self, key: jax.Array, genomes: jax.Array) -> State:
         size = len(genomes)
@@ -96,8 +95,10 @@ class NSGA2(Algorithm[State]):
         rated = state.evaluated | (jnp.arange(2 * size) >= size)
         terms = jnp.where(rated[:, None] & jnp.isfinite(terms), terms, -jnp.inf)
         front = fronts(terms)
-        room = jax.vmap(crowding, (1, None))(terms, front).sum(axis=0)
-        kept = best_first(key, rated.astype(jnp.float32), -front.astype(jnp.float32), room)[:size]
+        distance = jax.vmap(crowding_distance, (1, None))(terms, front).sum(axis=0)
+        kept = best_first(key, rated.astype(jnp.float32), -front.astype(jnp.float32), distance)[
+            :size
+        ]
         genomes = jnp.concatenate([state.genomes, evaluated.genomes])
         return State(genomes[kept], state.terms.at[:, :count].set(terms[kept]), jnp.bool_(True))
 

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxevo.errors import require
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import (
+    Positive,
+)
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import best_first, inverse, nan_last
-from jaxevo.evolution.variation import require_positive
 
 MIN_POPULATION = 4
 
@@ -38,13 +40,12 @@ class Sampling(Algorithm[State]):
         max_sigma: It never rises above this.
     """
 
-    sigma: float = 0.3
-    min_sigma: float = 0.001
-    max_sigma: float = 10.0
+    sigma: Positive = 0.3
+    min_sigma: Positive = 0.001
+    max_sigma: Positive = 10.0
 
     def __post_init__(self) -> None:
-        for name in ("sigma", "min_sigma", "max_sigma"):
-            require_positive(name, getattr(self, name))
+        super().__post_init__()
         require(
             self.min_sigma <= self.sigma <= self.max_sigma,
             f"algorithm.sigma must be from min_sigma ({self.min_sigma}) to max_sigma "

@@ -12,9 +12,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jaxevo.errors import require, unknown
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import (
+    Positive,
+    require_among,
+)
 from jaxevo.evolution.sampling import Distribution, Sampling
-from jaxevo.evolution.variation import require_positive
 
 MAX_CMA_GENES = 4096
 OPTIMIZERS = ("adam", "adabelief", "lion", "rmsprop", "sgd")
@@ -128,13 +131,11 @@ class Gradient(Evosax):
     """
 
     optimizer: str = "adam"
-    learning_rate: float = 0.05
+    learning_rate: Positive = 0.05
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.optimizer not in OPTIMIZERS:
-            raise unknown("optimizer", self.optimizer, OPTIMIZERS)
-        require_positive("learning_rate", self.learning_rate)
+        require_among("optimizer", self.optimizer, OPTIMIZERS)
 
     def _mirrored(self, name: str, size: int, genes: int, **options: object) -> Strategy:
         import optax

@@ -1,23 +1,7 @@
 """Mutation and crossover of flat genomes [population, genes]."""
 
-import math
-
 import jax
 import jax.numpy as jnp
-
-from jaxevo.errors import require
-
-
-def require_share(name: str, value: float) -> None:
-    """Refuses an `algorithm.*` key that is not within [0, 1]."""
-    require(0 <= value <= 1, f"algorithm.{name} must be from 0 to 1, not {value}.")
-
-
-def require_positive(name: str, value: float | None) -> None:
-    """Refuses an `algorithm.*` key that is set, but is not a finite number above 0."""
-    require(
-        value is None or 0 < value < math.inf, f"algorithm.{name} must be above 0, not {value}."
-    )
 
 
 def mutate(key: jax.Array, genomes: jax.Array, rate: float, sigma: float | jax.Array) -> jax.Array:

@@ -1,16 +1,17 @@
 """Plots of runs, drives and neurons. Each draws on the matplotlib axes that it is given."""
 
 __lazy_modules__ = [
-    "jaxevo.plots.drive",
+    "jaxevo.evaluation.recording.drive",
     "jaxevo.plots.driving",
     "jaxevo.plots.neurons",
     "jaxevo.plots.results",
     "jaxevo.plots.style",
-    "jaxevo.plots.video",
+    "jaxevo.plots.episodes",
 ]
 
-from jaxevo.plots.drive import Drive, record_drive
+from jaxevo.evaluation.recording.drive import Drive
 from jaxevo.plots.driving import plot_episode, plot_racing_line, plot_road, plot_telemetry
+from jaxevo.plots.episodes import record_drive, record_video
 from jaxevo.plots.neurons import (
     Spikes,
     plot_firing_pattern,
@@ -21,7 +22,6 @@ from jaxevo.plots.neurons import (
 )
 from jaxevo.plots.results import plot_fitness, plot_lap_times, plot_pareto, plot_published
 from jaxevo.plots.style import STYLE
-from jaxevo.plots.video import record_video
 
 __all__ = [
     "STYLE",

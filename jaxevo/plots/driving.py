@@ -6,10 +6,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
-from jaxevo.envs.scene import Motion, Road
-from jaxevo.errors import unknown
-from jaxevo.plots.drive import Drive
-from jaxevo.plots.style import INK, MUTED, ROAD, SIMULATOR_COLOURS, SPEED_COLOURS, as_text
+from jaxevo._internal.errors import unknown
+from jaxevo._internal.ranges import require_among
+from jaxevo.envs.scene import SPEED_COLOURS, Motion, Road
+from jaxevo.evaluation.recording.drive import Drive
+from jaxevo.plots.style import INK, MUTED, ROAD, SIMULATOR_COLOURS, as_text
 
 _MAX_POINTS = 700
 _MAX_CHANNELS = 8
@@ -111,8 +112,7 @@ def plot_telemetry(ax: Axes, drive: Drive, channel: str = "speed") -> None:
         "pedal": "throttle\nand brake",
         "track_pos": "position\n(edges ±1)",
     }
-    if channel not in labels:
-        raise unknown("channel", channel, labels)
+    require_among("channel", channel, labels)
     distance = lap.distance - road.length * round(lap.distance[0] / road.length)
     colour, values = SIMULATOR_COLOURS[drive.simulator], getattr(lap, channel)
     width = 0.6 if channel in ("steer", "pedal") else 1.3

@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from matplotlib.lines import Line2D
 
+from jaxevo._internal.errors import InputError, require
+from jaxevo._internal.precision import in_32_bits
+from jaxevo._internal.ranges import require_among
+from jaxevo._internal.trees import PyTree
 from jaxevo.controllers import izhikevich
 from jaxevo.controllers.base import Trace
-from jaxevo.engines.base import PyTree
-from jaxevo.errors import InputError, require, unknown
-from jaxevo.plots.drive import Drive
+from jaxevo.evaluation.agent import Agent
+from jaxevo.evaluation.recording.drive import Drive
 from jaxevo.plots.style import COLOURS, INK, MUTED, as_text
-from jaxevo.precision import in_32_bits
-from jaxevo.runs.agent import Agent
 
 _NUMBERED_NEURONS = 8  # of a controller that names no outputs
 _MAX_NAMED_INPUTS = 32
@@ -159,8 +160,7 @@ def plot_firing_pattern(
         >>> ax = Figure().add_subplot()
         >>> plot_firing_pattern(ax, "CH", current=10)
     """
-    if neuron not in izhikevich.TYPES:
-        raise unknown("neuron type", neuron, izhikevich.TYPES)
+    require_among("neuron type", neuron, izhikevich.TYPES)
     currents = np.where(np.arange(duration_ms) < duration_ms / 10, 0.0, current)
     ax.plot(_potentials_mv(izhikevich.TYPES[neuron], currents), color=COLOURS[0], linewidth=1)
     ax.set(xlabel="time (ms)", ylabel="potential (mV)", title=f"{neuron}, I = {current:g}")

@@ -7,7 +7,6 @@ from cycler import cycler
 INK, MUTED, RULE, ROAD = "#1d2430", "#667085", "#e4e7ec", "#dfe2e8"
 COLOURS = ("#2563c9", "#e0682b", "#12917a", "#9352c7", "#c9366f", "#8a7b12", "#3aa3d1", "#6b4a32")
 SIMULATOR_COLOURS = {"twin": COLOURS[0], "real": COLOURS[1]}
-SPEED_COLOURS = "plasma"
 
 STYLE: dict[Any, Any] = {
     "axes.edgecolor": MUTED,

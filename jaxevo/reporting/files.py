@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from jaxevo import cli
+from jaxevo._internal.errors import require
 from jaxevo._internal.files import write_atomic
-from jaxevo.errors import require
 
 PAGE, FIGURES = "index.html", "figures"
 _RECORD = f"{FIGURES}/.jaxevo.sha256"

@@ -9,8 +9,8 @@ from pathlib import Path
 import jinja2
 from matplotlib.figure import Figure
 
-from jaxevo.config import require_among
-from jaxevo.errors import require
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import require_among
 from jaxevo.plots.style import COLOURS
 from jaxevo.reporting import figures
 from jaxevo.reporting.comparison import compare

@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from jaxevo.keys import to_yaml
-from jaxevo.plots.drive import Drive
+from jaxevo.config.parsing import to_yaml
+from jaxevo.evaluation.recording.drive import Drive
 from jaxevo.plots.style import SIMULATOR_COLOURS
 from jaxevo.reporting.content import MAX_ROWS, Section, Table, counted, heading, magnitude, number
 from jaxevo.reporting.panels import champion_panels

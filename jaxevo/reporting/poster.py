@@ -1,19 +1,27 @@
 """Draws a champion's lap as one picture."""
 
+__lazy_modules__ = [
+    "jaxevo.plots.neurons",
+    "jaxevo.plots.style",
+    "jaxevo.reporting.figures",
+    "jaxevo.runs.run",
+    "matplotlib.figure",
+]
+
 import dataclasses
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+from matplotlib.figure import Figure
 
 from jaxevo import cli, plots
+from jaxevo._internal.errors import require
 from jaxevo._internal.files import atomic
-from jaxevo.errors import require
-from jaxevo.keys import Keys
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from jaxevo.runs.run import Run
+from jaxevo.config.parsing import Keys
+from jaxevo.plots.neurons import has_spikes
+from jaxevo.plots.style import as_text
+from jaxevo.reporting.figures import styled
+from jaxevo.runs.run import Run, load
 
 _DPI = 120
 
@@ -39,11 +47,6 @@ class Options:
 
 def poster(run: "Run", drive: "plots.Drive") -> "Figure":
     """A wide picture of the best champion's drive."""
-    from matplotlib.figure import Figure
-
-    from jaxevo.plots.neurons import has_spikes
-    from jaxevo.plots.style import as_text
-
     road, _ = drive.road_and_lap()
     figure = Figure((11, 4.4))
     halves = figure.add_gridspec(1, 2, width_ratios=[1.15, 1])
@@ -71,9 +74,6 @@ def main(words: Sequence[str]) -> None:
     options = cli.parse(Options, words, usage)
     out = cli.output_file("out", options.out)
     require(out.suffix in (".png", ".svg", ".pdf"), f"out={out} must be a .png, .svg or .pdf.")
-
-    from jaxevo.reporting.figures import styled
-    from jaxevo.runs.run import load
 
     cli.configure_jax()
     run = load(options.run, trust=options.trust)

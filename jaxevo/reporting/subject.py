@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from jaxevo._internal.errors import InputError, SimulatorError
 from jaxevo.envs.scene import Labels
-from jaxevo.errors import InputError, SimulatorError
-from jaxevo.plots.drive import Drive, record_drive
+from jaxevo.evaluation.recording.drive import Drive
+from jaxevo.evaluation.task import Task
+from jaxevo.plots.episodes import record_drive
 from jaxevo.plots.style import COLOURS
 from jaxevo.runs.run import Run
-from jaxevo.runs.task import Task
 
 log = logging.getLogger("jaxevo")
 

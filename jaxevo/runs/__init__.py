@@ -1,1 +1,1 @@
-"""Training, checkpoints, loading and evaluation."""
+"""What is on disk: run folders, checkpoints, and `Run`, which opens them."""

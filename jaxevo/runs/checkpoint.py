@@ -9,20 +9,28 @@ import shutil
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxevo._internal.errors import InputError, require
 from jaxevo._internal.files import DRAFT_PREFIX, atomic
-from jaxevo.errors import InputError, require
 from jaxevo.runs import arrays, format1
-from jaxevo.runs.learner import Candidates
 
 FORMAT = 2
 KEEP = 3
 _CHECKSUMS = "checksums.json"
 
 log = logging.getLogger("jaxevo")
+
+
+class Candidates(NamedTuple):
+    """Genomes with what they scored, and the seed that gives that score again."""
+
+    genome: np.ndarray  # [..., genes]
+    fitness: np.ndarray
+    seed: np.ndarray
+    measures: dict[str, np.ndarray]
 
 
 @dataclass

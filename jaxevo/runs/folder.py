@@ -1,5 +1,7 @@
 """The files of a run folder, but for its checkpoints."""
 
+__lazy_modules__ = ["filelock"]
+
 import contextlib
 import csv
 import dataclasses
@@ -14,13 +16,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import filelock
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jaxevo._internal.errors import InputError, require, unknown
 from jaxevo._internal.files import local_path, write_atomic
-from jaxevo.config import Config
-from jaxevo.errors import InputError, require, unknown
-from jaxevo.keys import Keys, read_yaml, to_yaml
+from jaxevo.config.parsing import Keys, read_yaml, to_yaml
+from jaxevo.config.schema import Config
 from jaxevo.runs.checkpoint import FORMAT, generations, require_known_format
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
@@ -79,8 +82,6 @@ def has_history(folder: Path) -> bool:
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keeps other trainings out of the folder. The lock ends with the process."""
-    import filelock
-
     # The fallback gets a file of its own: it would take the one that flock leaves for a lock.
     native = filelock.FileLock(folder / ".lock", blocking=False, fallback_to_soft=False)
     with contextlib.ExitStack() as stack:

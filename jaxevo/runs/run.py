@@ -1,5 +1,7 @@
 """A saved run: its config, metrics and champions."""
 
+__lazy_modules__ = ["gymnasium", "jaxevo.evaluation.recording.video", "pandas"]
+
 import contextlib
 import dataclasses
 import functools
@@ -7,40 +9,31 @@ import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+import gymnasium
 import numpy as np
+import pandas as pd
 
-from jaxevo import components
+from jaxevo._internal.errors import InputError, require
 from jaxevo._internal.files import local_path
-from jaxevo.config import (
-    ENGINES,
-    MAX_EPISODES,
-    MAX_SEED,
-    SIMULATORS,
-    Config,
-    require_among,
-    require_within,
-)
+from jaxevo._internal.ranges import MAX_SEED, require_among, require_within
+from jaxevo.config import components
+from jaxevo.config.parsing import typed
+from jaxevo.config.schema import ENGINES, MAX_EPISODES, SIMULATORS, Config
 from jaxevo.controllers.base import Controller
 from jaxevo.envs.base import Environment
-from jaxevo.errors import InputError, require
-from jaxevo.keys import typed
+from jaxevo.evaluation.agent import Agent
+from jaxevo.evaluation.evaluator import Evaluator
+from jaxevo.evaluation.recording.video import film
+from jaxevo.evaluation.retests import Retests
+from jaxevo.evaluation.task import Task
 from jaxevo.runs import checkpoint, folder, results
-from jaxevo.runs.agent import Agent
-from jaxevo.runs.evaluator import Evaluator
-from jaxevo.runs.task import Task
-
-if TYPE_CHECKING:
-    import gymnasium
-    import pandas as pd
 
 log = logging.getLogger("jaxevo")
 
 
 def _table(columns: Mapping[str, np.ndarray]) -> "pd.DataFrame":
-    import pandas as pd
-
     # Through text, so that a float32 reads as it does in the CSV files.
     wide = {
         n: x.astype(str).astype(float) if x.dtype.kind == "f" else x for n, x in columns.items()
@@ -160,7 +153,8 @@ class Run:
         Args:
             simulator: "twin" or "real"; by default the one that it trained in.
             episodes: By default as many as chose the champions, or one for each `env` track.
-                For a twin's champions in the real simulator, at most `Environment.proofs`.
+                For a twin's champions in the real simulator, up to
+                `Environment.max_real_episodes`.
             seed: Of the first episode; the others count on from it. By default 0, which neither
                 training nor validation meets. "winning" gives each champion the seed that it
                 was chosen on, and so its recorded fitness, luck included.
@@ -175,12 +169,12 @@ class Run:
         task, champions = self.task_with(simulator, env), self.checkpoint.champions
         validation = self.config.validation
         if episodes is None:
-            tests = 1 + self.summary["retests"]
-            episodes = validation.episodes if validation else task.episodes * tests
+            chosen_on = Retests(self.summary["retests"]).with_first(task.episodes)
+            episodes = validation.episodes if validation else chosen_on
             if env and "track" in env:
                 episodes = task.env.episodes
             elif (self.task.simulator, task.simulator) == ("twin", "real"):
-                episodes = min(episodes, task.env.proofs)
+                episodes = min(episodes, task.env.max_real_episodes)
         require_within("episodes", episodes, 1, MAX_EPISODES)
         require_among("engine", engine, ENGINES)
         require(
@@ -197,10 +191,8 @@ class Run:
             "The saved genomes do not fit this controller. Was config.yaml edited?",
         )
         if video is not None:
-            from jaxevo.plots.video import record_video
-
             first = int(seeds[slots[self.best_run]])
-            record_video(self, local_path("video", video), simulator=simulator, seed=first, env=env)
+            film(task, champions.genome[self.best_run], first, local_path("video", video))
         task = dataclasses.replace(task, episodes=episodes, engine=engine or task.engine)
         with contextlib.closing(Evaluator(task, len(slots), len(seeds))) as evaluator:
             scores = evaluator(champions.genome, seeds, slots)

@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from jaxevo._internal.errors import require
 from jaxevo._internal.files import atomic, local_path
-from jaxevo.errors import require
 from jaxevo.runs import checkpoint, folder, results
 from jaxevo.runs.run import Run
 

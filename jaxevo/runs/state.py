@@ -11,8 +11,8 @@ import jax
 import numpy as np
 from jax.tree_util import GetAttrKey, KeyPath, keystr
 
-from jaxevo.engines.base import PyTree
-from jaxevo.errors import require
+from jaxevo._internal.errors import require
+from jaxevo._internal.trees import PyTree
 
 type _Children = dict[tuple[str, ...], set[str]]  # the names under each node of a tree
 
@@ -32,7 +32,7 @@ def unflatten(like: PyTree, saved: Mapping[str, np.ndarray]) -> PyTree:
     old_names, new_names = _children(labels), _children(list(leaves))
     arrays = []
     for label, (expected, (path, leaf)) in zip(labels, leaves.items(), strict=True):
-        array = saved[label]
+        array: Any = saved[label]
         found, needed = _describe(array), _describe(_bits(leaf))
         is_same = label == expected or _is_renamed(label, path, old_names, new_names)
         require(

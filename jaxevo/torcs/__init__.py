@@ -1,1 +1,1 @@
-"""The bridge to real TORCS, and readers of its tracks and cars."""
+"""The TORCS application: drive, serve and race."""

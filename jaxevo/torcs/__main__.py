@@ -1,15 +1,27 @@
 """`python -m jaxevo.torcs drive | serve | race | tracks`."""
 
+__lazy_modules__ = [
+    "jaxevo.envs.circuit.formats.install",
+    "jaxevo.envs.circuit.tracks",
+    "jaxevo.runs.folder",
+    "jaxevo.torcs.drivers",
+    "jaxevo.torcs.races",
+    "jaxevo.torcs.server",
+]
+
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from jaxevo import cli
-from jaxevo.errors import InputError, require, unknown
-
-if TYPE_CHECKING:
-    from jaxevo.torcs.drivers import Result
+from jaxevo._internal.errors import InputError, require, unknown
+from jaxevo._internal.ranges import require_within
+from jaxevo.envs.circuit.formats.install import installed_tracks
+from jaxevo.envs.circuit.tracks import BUNDLED, load_track
+from jaxevo.runs.folder import write_json
+from jaxevo.torcs.drivers import Result, drive, load_driver
+from jaxevo.torcs.races import race
+from jaxevo.torcs.server import serve
 
 
 @dataclass(frozen=True)
@@ -33,10 +45,8 @@ class Drive:
     trust: bool = False
 
     def __call__(self) -> None:
-        require(1 <= self.port <= 65535, "port must be from 1 to 65535.")
+        require_within("port", self.port, 1, 65535)
         require(0 < self.timeout_s <= 86_400, "timeout_s must be above 0, at most 86,400.")
-        from jaxevo.torcs.drivers import drive, load_driver
-
         cli.configure_jax()
         driver = load_driver(self.run, trust=self.trust)
         races = drive(driver, self.host, self.port, self.ticks, self.timeout_s)
@@ -65,8 +75,6 @@ class Serve:
     window: bool = False
 
     def __call__(self) -> None:
-        from jaxevo.torcs.server import serve
-
         opponents = _names(self.opponents)
         serve(self.track, self.port, self.cars, opponents, self.laps, window=self.window)
 
@@ -98,9 +106,6 @@ class Race:
 
     def __call__(self) -> None:
         file = self.json and cli.output_file("json", self.json)
-        from jaxevo.runs.folder import write_json
-        from jaxevo.torcs.races import race
-
         cli.configure_jax()
         results = race(
             _names(self.drivers),
@@ -122,9 +127,6 @@ class Tracks:
     """Lists the tracks that env.track takes by name."""
 
     def __call__(self) -> None:
-        from jaxevo.envs.circuit.tracks import BUNDLED, load_track
-        from jaxevo.torcs.install import installed_tracks
-
         kinds = {name: track.category for name, track in installed_tracks().items()}
         kinds |= {name: f"{kinds.get(name, '')} (bundled)".strip() for name in BUNDLED}
         rows = [["track", "kind", "length_m", "width_m"]]

@@ -1,11 +1,11 @@
 """Makes the bundled tracks and car anew from TORCS's files: `python -m jaxevo.torcs.bundle`."""
 
 from jaxevo.envs.circuit.car import CAR_FILE
+from jaxevo.envs.circuit.formats.car_import import car_json
+from jaxevo.envs.circuit.formats.install import installed_tracks, require_data
+from jaxevo.envs.circuit.formats.track_import import import_track
 from jaxevo.envs.circuit.layout import to_json
 from jaxevo.envs.circuit.tracks import BUNDLE_FOLDER, BUNDLED
-from jaxevo.torcs.car_import import car_json
-from jaxevo.torcs.install import installed_tracks, require_data
-from jaxevo.torcs.track_import import import_track
 
 
 def bundled_texts() -> dict[str, str]:

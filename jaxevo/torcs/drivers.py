@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxevo._internal.errors import InputError
 from jaxevo.controllers.sample_driver import SampleDriver
 from jaxevo.envs.circuit.env import Circuit
+from jaxevo.envs.circuit.real.client import LOOPBACK, Client
+from jaxevo.envs.circuit.real.protocol import Signal
+from jaxevo.envs.circuit.real.tracker import RaceTracker
 from jaxevo.envs.circuit.scoring import MAX_DAMAGE
-from jaxevo.errors import InputError
+from jaxevo.evaluation.agent import Agent
 from jaxevo.rollout import Policy
-from jaxevo.runs.agent import Agent
 from jaxevo.runs.run import load
-from jaxevo.torcs.client import LOOPBACK, Client
-from jaxevo.torcs.crew import Crew
-from jaxevo.torcs.protocol import Signal
 
 SAMPLE = "sample"
 _BLANK = (0.0, 0.0, 0.0, 0.0, 0.0)
@@ -72,7 +72,7 @@ class Seat:
         circuit = driver.circuit if driver else Circuit()
         circuit = dataclasses.replace(circuit, ticks=ticks, max_damage=MAX_DAMAGE, stall_ticks=None)
         self.rays_deg = circuit.rays_deg
-        self.crew = Crew(circuit)
+        self.tracker = RaceTracker(circuit)
         self._name, self._agent = name, driver.agent if driver else None
         self.reset()
 
@@ -86,35 +86,35 @@ class Seat:
     @property
     def wrecked(self) -> bool:
         """Whether the car has so much damage that TORCS will take it off the track."""
-        return self.started and self.crew.retired
+        return self.started and self.tracker.retired
 
     def answer(self, state: np.ndarray) -> tuple[float, ...]:
         """The controls for this tick. A wreck rolls on for a while, which does not count."""
         if self.wrecked:
             return _BLANK
         if self.started:
-            self.crew.update(state)
+            self.tracker.update(state)
         else:
-            self.crew.start(state)
+            self.tracker.start(state)
             self.started = True
-        if self.crew.tally.laps > len(self.laps_s):
+        if self.tracker.totals.laps > len(self.laps_s):
             self.laps_s.append(round(float(state["lastLapTime"]), 3))
         if self._agent is None:
             return _BLANK
-        return self.crew.controls(self._agent.act(self.crew.observation))
+        return self.tracker.controls(self._agent.act(self.tracker.observation))
 
     def result(self) -> Result:
         """The race so far."""
-        tally = self.crew.tally
+        totals = self.tracker.totals
         return Result(
             driver=self._name,
             laps_s=tuple(self.laps_s),
             best_lap_s=min(self.laps_s, default=None),
-            distance_m=round(float(tally.distance_m), 2),
-            damage=float(tally.damage),
-            ticks=int(tally.ticks),
-            ticks_off_road=int(tally.ticks_off_road),
-            fitness=self.crew.fitness if self.crew.done else None,
+            distance_m=round(float(totals.distance_m), 2),
+            damage=float(totals.damage),
+            ticks=int(totals.ticks),
+            ticks_off_road=int(totals.ticks_off_road),
+            fitness=self.tracker.fitness if self.tracker.done else None,
             retired=self.wrecked,
         )
 
@@ -153,7 +153,7 @@ def _drive_one_race(seat: Seat, client: Client) -> Signal | None:
             if seat.wrecked:
                 client.send(owed)
                 return None
-            if seat.crew.done:
+            if seat.tracker.done:
                 client.ask_to_restart()
                 return None
         elif message is not Signal.IDENTIFIED:  # which may answer a handshake that was repeated

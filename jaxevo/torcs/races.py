@@ -7,13 +7,20 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from jaxevo._internal.errors import SimulatorError, require
+from jaxevo.envs.circuit.real.client import Client
+from jaxevo.envs.circuit.real.grid import (
+    HUMAN,
+    MAX_CARS,
+    Entrant,
+    Grid,
+    built_in_robot,
+    built_in_robots,
+)
+from jaxevo.envs.circuit.real.process import Torcs
+from jaxevo.envs.circuit.real.protocol import Signal
 from jaxevo.envs.circuit.scoring import MAX_TICKS
-from jaxevo.errors import SimulatorError, require
-from jaxevo.torcs.client import Client
 from jaxevo.torcs.drivers import SAMPLE, Driver, Result, Seat, load_driver
-from jaxevo.torcs.grid import HUMAN, MAX_CARS, Entrant, Grid, built_in_robot, built_in_robots
-from jaxevo.torcs.process import Torcs
-from jaxevo.torcs.protocol import Signal
 
 _SILENCE_S = 60.0  # robots may plan their line round a long track for a while
 _PATIENCE_S = 0.2
@@ -141,7 +148,7 @@ def _run(torcs: Torcs, seats: dict[Client, Seat]) -> list[Result]:
             if isinstance(message, Signal):
                 standings.dismissed.add(seat)
                 selector.unregister(client)
-            elif seat.started and seat.crew.done and not seat.wrecked:
+            elif seat.started and seat.tracker.done and not seat.wrecked:
                 standings.time_is_up = True
                 break
             else:

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Sequence
 
-from jaxevo.errors import require
-from jaxevo.torcs.client import LOOPBACK
-from jaxevo.torcs.grid import MAX_LAPS, MAX_SCR_CARS, Entrant, Grid, built_in_robot
-from jaxevo.torcs.process import RESTART_WANTED, Torcs
+from jaxevo._internal.ranges import require_within
+from jaxevo.envs.circuit.real.client import LOOPBACK
+from jaxevo.envs.circuit.real.grid import MAX_LAPS, MAX_SCR_CARS, Entrant, Grid, built_in_robot
+from jaxevo.envs.circuit.real.process import RESTART_WANTED, Torcs
 
 _log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def serve(
         laps: The length of the race.
         window: Shows the race, in real time.
     """
-    require(1 <= cars <= MAX_SCR_CARS, f"cars must be from 1 to {MAX_SCR_CARS}.")
+    require_within("cars", cars, 1, MAX_SCR_CARS)
     robots = [built_in_robot(name)._replace(port=None) for name in opponents]
     ports = [port and port + car for car in range(cars)]
     while True:

@@ -5,10 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from jaxevo._internal.errors import InputError
 from jaxevo.controllers import coding
 from jaxevo.controllers.sigmoid import Sigmoid
 from jaxevo.controllers.spiking import Spiking
-from jaxevo.errors import InputError
 from jaxevo.rollout import Policy
 from jaxevo.spaces import Channel, Spaces
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from jaxevo.dqn.cnn import CNN, Layer, convolve
+from jaxevo.controllers.cnn import CNN, Layer, convolve
 
 IMAGES = np.random.default_rng(0).integers(256, size=(3, 12, 8, 3), dtype=np.uint8)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo.errors import InputError
+from jaxevo._internal.errors import InputError
 from tests.dqn.beacon import KEYS, TIME_LIMIT, Beacon, train
 
 
@@ -14,7 +14,7 @@ def run(tmp_path_factory):
 
 
 def stored(run, *names):
-    return (run.checkpoint.learner[f"brains.0.buffer.steps.{name}"] for name in names)
+    return (run.checkpoint.learner[f"agent_states.0.buffer.steps.{name}"] for name in names)
 
 
 def assert_same_state(one, other):
@@ -66,7 +66,9 @@ def test_a_teacher_drives_at_first_and_is_learnt_from(run, tmp_path, monkeypatch
     seeing = {"env": Beacon(pixels=False), "controller": {"name": "sigmoid", "hidden": []}}
     teacher = jaxevo.evolve(out=tmp_path / "teacher", quiet=True, **KEYS | seeing)
     assert teacher.summary["runs"][0]["fitness"] == 1
-    monkeypatch.setattr("jaxevo.dqn.teacher.load", lambda _: teacher)  # as Beacon is not trusted
+    monkeypatch.setattr(
+        "jaxevo.training.teacher.load", lambda _: teacher
+    )  # as Beacon is not trusted
     keys = {"teacher": str(teacher.folder), "epsilon": [0.01, 0.01], "steps": 128}
     pupil = train(tmp_path / "pupil", keys, generations=1, runs=2)
     action, advice = (column[:128] for column in stored(pupil, "action", "advice"))

@@ -13,13 +13,13 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo.engines import sharding
-from jaxevo.engines.base import Loop
-from jaxevo.engines.fused import cpu, cuda, llvm
-from jaxevo.engines.fused.kernel import Program
+from jaxevo._internal import devices
 from jaxevo.engines.select import compile_engine
+from jaxevo.fused import cpu, cuda, llvm
+from jaxevo.fused.kernel import Program
+from jaxevo.fused.loop import Loop
 from jaxevo.rollout import Trial, rollout
-from tests.engines.programs import once
+from tests.fused.programs import once
 
 COUNT = 400
 FIXED_FOR_AN_EPISODE = re.compile(r"\.state\.(race\.(course\..*|grid_m)|seed|place\.(slot|tiles))")
@@ -86,7 +86,7 @@ def test_auto_says_why_it_takes_xla_and_fused_refuses(caplog):
 
 
 def test_a_host_takes_the_kernel_only_if_all_hosts_can(monkeypatch):
-    monkeypatch.setattr(sharding, "sum_over_processes", lambda mine: mine + 1)
+    monkeypatch.setattr(devices, "sum_over_processes", lambda mine: mine + 1)
     with pytest.raises(jaxevo.InputError, match="another host"):
         compile_engine("fused", COLLATZ, np.int32(3), NUMBERS)
 
@@ -97,7 +97,7 @@ def test_a_host_that_cannot_launch_the_kernel_tells_the_others(monkeypatch, capl
 
     votes = []
     monkeypatch.setattr(cpu.CpuKernel, "run", run)
-    monkeypatch.setattr(sharding, "sum_over_processes", lambda mine: votes.append(mine) or mine)
+    monkeypatch.setattr(devices, "sum_over_processes", lambda mine: votes.append(mine) or mine)
     assert compile_engine("auto", COLLATZ, np.int32(3), NUMBERS).name == "xla"
     assert votes[-1] is True and "could not be launched (old driver)" in caplog.text
 
@@ -107,7 +107,7 @@ def test_no_fault_of_the_compiler_ends_an_auto_run(part, monkeypatch, caplog):
     def broken(*_):
         raise KeyError("broken")
 
-    monkeypatch.setattr(f"jaxevo.engines.fused.{part}", broken)
+    monkeypatch.setattr(f"jaxevo.fused.{part}", broken)
     engine = compile_engine("auto", COLLATZ, np.int32(3), NUMBERS)
     assert (engine.name, engine(np.int32(3), NUMBERS).tolist()) == ("xla", STEPS)
     assert "meets a fault in the compiler (KeyError('broken'))" in caplog.text
@@ -263,7 +263,7 @@ def test_the_ptx_assembles(race, tmp_path):
     assert (tmp_path / "elf.o").stat().st_size > 10_000
 
 
-@pytest.mark.skipif(sharding.on_cpu(), reason="needs a GPU")
+@pytest.mark.skipif(devices.on_cpu(), reason="needs a GPU")
 def test_a_gpu_runs_the_fused_engine_by_default(tmp_path):
     run = jaxevo.evolve("snn_track1", out=tmp_path, generations=50, quiet=True)
     assert run.summary["engine"] == "fused"

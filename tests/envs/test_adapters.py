@@ -6,9 +6,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import jaxevo
+from jaxevo._internal.errors import InputError
 from jaxevo.envs.gymnasium import Gymnasium
 from jaxevo.envs.gymnax import Gymnax
-from jaxevo.errors import InputError
 from jaxevo.spaces import bounds
 
 

@@ -2,9 +2,9 @@
 
 import pkgutil
 
+from jaxevo.config.registry import REGISTRY
 from jaxevo.evolution.base import Algorithm
 from jaxevo.evolution.ep import EP
-from jaxevo.registry import REGISTRY
 
 _CLASSES = {name: pkgutil.resolve_name(path) for name, path in REGISTRY["algorithm"].items()}
 

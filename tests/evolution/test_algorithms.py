@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxevo.errors import InputError
+from jaxevo._internal.errors import InputError
 from jaxevo.evolution import nsga2
 from jaxevo.evolution.base import Population
 from jaxevo.evolution.de import DE
@@ -126,4 +126,4 @@ def test_refuses(build, shape, cause):
 def test_a_child_from_the_hall_of_fame_is_retested_if_it_beats_the_parent_that_it_would_replace():
     ep, key, genomes = EP(hall_of_fame=1, hall_rate=1.0, retests=1), jax.random.key(0), jnp.eye(2)
     state = ep.tell(ep.init(key, genomes), key, Population(genomes, jnp.array([1.0, 10.0])))
-    assert ep.bar(state).tolist() == [1, 10]
+    assert ep.threshold(state).tolist() == [1, 10]

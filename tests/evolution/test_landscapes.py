@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxevo.errors import InputError
+from jaxevo._internal.errors import InputError
 from jaxevo.evolution.base import Population
 from tests.evolution.algorithms import ALGORITHMS
 

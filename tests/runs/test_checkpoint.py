@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import jaxevo
-from jaxevo.runs import checkpoint, folder, loop, search, share
+from jaxevo.runs import checkpoint, folder, share
+from jaxevo.training import evolution, loop
 from tests import commands
 from tests.toy import EXPERIMENT, Homing, Linear, evolve
 
@@ -18,7 +19,7 @@ def whole(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
         patch.setattr(loop, "_TRAINING_PER_SAVING", 0)
-        patch.setattr(search, "_GENES_PER_BLOCK", 0)  # so that each generation is saved
+        patch.setattr(evolution, "_GENES_PER_BLOCK", 0)  # so that each generation is saved
         return evolve(tmp_path_factory.mktemp("a run #1 100% <é>"), env=Homing(scatter=0.1))
 
 

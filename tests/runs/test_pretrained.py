@@ -3,9 +3,9 @@ import dataclasses
 import pytest
 
 import jaxevo
-from jaxevo.config import read_experiment
+from jaxevo.config.experiments import read_experiment
 from jaxevo.runs import folder
-from jaxevo.runs.launch import resolve
+from jaxevo.training.launch import resolve
 
 
 @pytest.mark.parametrize("name", folder.pretrained())

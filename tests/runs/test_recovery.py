@@ -15,8 +15,9 @@ import pytest
 
 import jaxevo
 from jaxevo import evaluate, export, publish
-from jaxevo.runs import checkpoint, folder, loop, share
-from jaxevo.runs.champions import Judge
+from jaxevo.runs import checkpoint, folder, share
+from jaxevo.training import loop
+from jaxevo.training.champions import ChampionSelector
 from tests import commands
 from tests.toy import EXPERIMENT, Homing, Linear, evolve
 
@@ -86,9 +87,11 @@ def test_a_raising_callback_saves_first(whole, tmp_path, error):
 
 def test_an_error_as_a_stage_begins_saves_the_stage_before(tmp_path, monkeypatch):
     keys = {"env": ENV, "generations": 8, "stages": [{"generation": 4, "fitness": {"score": 2}}]}
-    unbroken, crown = evolve(tmp_path / "whole", **keys), Judge.crown
+    unbroken, select = evolve(tmp_path / "whole", **keys), ChampionSelector.select
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Judge, "crown", lambda *args: 1 / 0 if args[-1] == 4 else crown(*args))
+        patch.setattr(
+            ChampionSelector, "select", lambda *args: 1 / 0 if args[-1] == 4 else select(*args)
+        )
         evolve(tmp_path / "run", **keys)
     summary = jaxevo.load(tmp_path / "run").summary
     assert (summary["generations"], summary["fitness_weights"]) == (4, {"score": 1})

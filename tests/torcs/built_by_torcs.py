@@ -12,7 +12,7 @@ import sys
 
 import numpy as np
 
-from jaxevo.torcs.install import require_binary
+from jaxevo.envs.circuit.formats.install import require_binary
 
 NEXT, SURFACE = 232, 200
 STRIP, BARRIER = {"left": 256, "right": 248}, {"left": 216, "right": 208}

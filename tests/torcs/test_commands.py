@@ -12,10 +12,10 @@ import pytest
 
 import jaxevo
 from jaxevo.envs.circuit.env import Circuit
+from jaxevo.envs.circuit.real.client import Client
+from jaxevo.envs.circuit.real.env import TorcsEnv
+from jaxevo.envs.circuit.real.protocol import Signal
 from jaxevo.torcs.__main__ import main
-from jaxevo.torcs.client import Client
-from jaxevo.torcs.env import TorcsEnv
-from jaxevo.torcs.protocol import Signal
 from tests.torcs.scr import FULL_THROTTLE, family, hold
 
 

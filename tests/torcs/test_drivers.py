@@ -6,8 +6,8 @@ import re
 import jax
 import pytest
 
-from jaxevo.errors import InputError, SimulatorError
-from jaxevo.torcs.client import Client
+from jaxevo._internal.errors import InputError, SimulatorError
+from jaxevo.envs.circuit.real.client import Client
 from jaxevo.torcs.drivers import drive, load_driver
 from tests.torcs.scr import DIALOGUE, STATES, eventually, scripted_server, udp_socket
 

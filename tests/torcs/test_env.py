@@ -6,9 +6,9 @@ import psutil
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from jaxevo._internal.errors import InputError, SimulatorError
 from jaxevo.envs.circuit.env import Circuit
-from jaxevo.errors import InputError, SimulatorError
-from jaxevo.torcs.env import TorcsEnv
+from jaxevo.envs.circuit.real.env import TorcsEnv
 from tests.torcs.scr import family
 
 CIRCUIT = Circuit(track=("g-track-1", "mirrored:g-track-1"), ticks=700, max_damage=100)

@@ -3,8 +3,8 @@ import socket
 
 import pytest
 
-from jaxevo.errors import InputError
-from jaxevo.torcs.params import MAX_BYTES, read_params, unit_to_si
+from jaxevo._internal.errors import InputError
+from jaxevo.envs.circuit.formats.params import MAX_BYTES, read_params, unit_to_si
 
 FRAGMENT = '<attstr name="word" val="found"/>'
 

@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from jaxevo.errors import InputError
-from jaxevo.torcs.grid import Entrant, Grid
-from jaxevo.torcs.process import Torcs
+from jaxevo._internal.errors import InputError
+from jaxevo.envs.circuit.real.grid import Entrant, Grid
+from jaxevo.envs.circuit.real.process import Torcs
 from tests.torcs.scr import FULL_THROTTLE, eventually, family, hold, is_alive, udp_socket
 
 GRID = Grid("a-speedway")
 
 OWNER = """
-from jaxevo.torcs.process import Grid, Torcs
+from jaxevo.envs.circuit.real.process import Grid, Torcs
 torcs = Torcs(Grid("a-speedway"))
 torcs.client().join()
 print(torcs.pid, flush=True)

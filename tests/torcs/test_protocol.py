@@ -4,8 +4,8 @@ import random
 import numpy as np
 import pytest
 
-from jaxevo.errors import InputError, SimulatorError
-from jaxevo.torcs import protocol
+from jaxevo._internal.errors import InputError, SimulatorError
+from jaxevo.envs.circuit.real import protocol
 from tests.torcs.scr import DIALOGUE, RAYS_DEG, STATES
 
 STATE = STATES[0]

@@ -3,11 +3,11 @@ from typing import NamedTuple
 
 import pytest
 
-from jaxevo.errors import InputError
+from jaxevo._internal.errors import InputError
+from jaxevo.envs.circuit.real.grid import Entrant, Grid, built_in_robot
+from jaxevo.envs.circuit.real.process import Torcs
 from jaxevo.torcs.__main__ import main
 from jaxevo.torcs.drivers import drive, load_driver
-from jaxevo.torcs.grid import Entrant, Grid, built_in_robot
-from jaxevo.torcs.process import Torcs
 from jaxevo.torcs.races import race, time_trial
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jaxevo.errors import InputError
-from jaxevo.torcs import build, protocol
-from jaxevo.torcs.grid import Entrant, Grid
-from jaxevo.torcs.process import Torcs
-from jaxevo.torcs.protocol import Signal
+from jaxevo._internal.errors import InputError
+from jaxevo.envs.circuit.real import build, protocol
+from jaxevo.envs.circuit.real.grid import Entrant, Grid
+from jaxevo.envs.circuit.real.process import Torcs
+from jaxevo.envs.circuit.real.protocol import Signal
 from tests.torcs.scr import (
     DATA,
     DIALOGUE,

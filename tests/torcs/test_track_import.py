@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from jaxevo._internal.errors import InputError
+from jaxevo.envs.circuit.formats.install import installed_tracks, require_data
+from jaxevo.envs.circuit.formats.track_import import import_track
 from jaxevo.envs.circuit.layout import build
 from jaxevo.envs.circuit.track import sidestep
 from jaxevo.envs.circuit.tracks import load_track, track_file
-from jaxevo.errors import InputError
-from jaxevo.torcs.install import installed_tracks, require_data
-from jaxevo.torcs.track_import import import_track
 from tests.torcs.built_by_torcs import built_by_torcs
 
 DATA = Path(__file__).parents[1] / "data/tracks"

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxevo.errors import InputError, unknown
+from jaxevo._internal.errors import InputError, unknown
 from jaxevo.spaces import Channel, bounds
 
 PRESSES = {

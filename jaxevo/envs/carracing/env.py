@@ -3,14 +3,17 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import gymnasium
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo.config import require_within
+from jaxevo._internal.ranges import (
+    Range,
+    require_among,
+)
 from jaxevo.envs.base import Environment, Episode, Measures, as_jax
 from jaxevo.envs.carracing import actions, features, pixels, twin
 from jaxevo.envs.carracing.generate import centre_line
@@ -18,7 +21,6 @@ from jaxevo.envs.carracing.scene import game_scene
 from jaxevo.envs.carracing.track import Tracks, stack, tabulate
 from jaxevo.envs.carracing.twin import State
 from jaxevo.envs.scene import Labels, Recording, Scene
-from jaxevo.errors import unknown
 from jaxevo.spaces import Spaces
 
 OBSERVATIONS = ("features", "pixels")
@@ -45,16 +47,15 @@ class CarRacing(Environment[Tracks, State]):
     actions: str = "continuous"
     lookahead: tuple[int, ...] = features.LOOKAHEAD
     observation: str = "features"
-    repeat: int = 1
+    repeat: Annotated[int, Range(1, MAX_REPEAT)] = 1
 
     simulators: ClassVar[tuple[str, ...]] = ("twin", "real")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         actions.channels(self.actions)
         features.channels(self.lookahead)
-        require_within("env.repeat", self.repeat, 1, MAX_REPEAT)
-        if self.observation not in OBSERVATIONS:
-            raise unknown("observation", self.observation, OBSERVATIONS)
+        require_among("observation", self.observation, OBSERVATIONS)
 
     @property
     def spaces(self) -> Spaces:

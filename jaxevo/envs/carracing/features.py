@@ -6,6 +6,7 @@ from typing import NamedTuple
 import gymnasium
 import numpy as np
 
+from jaxevo._internal.errors import require
 from jaxevo.envs.carracing.track import (
     HALF_WIDTH,
     MAX_LOOKAHEAD,
@@ -15,7 +16,6 @@ from jaxevo.envs.carracing.track import (
     Tracks,
     rotate,
 )
-from jaxevo.errors import require
 from jaxevo.spaces import Channel
 
 LOOKAHEAD = (2, 4, 6, 8, 11, 14, 18, 23)

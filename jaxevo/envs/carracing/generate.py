@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo._internal.errors import require
 from jaxevo.envs.carracing.track import MAX_TILES, POINT_SPACING
-from jaxevo.errors import require
 
 _CHECKPOINTS = 12
 _SECTOR_RAD = 2 * np.pi / _CHECKPOINTS

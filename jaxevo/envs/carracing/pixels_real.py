@@ -4,8 +4,8 @@ from typing import Any
 
 import gymnasium
 
+from jaxevo._internal.precision import in_32_bits
 from jaxevo.envs.carracing.real import Game, Step
-from jaxevo.precision import in_32_bits
 
 
 @in_32_bits

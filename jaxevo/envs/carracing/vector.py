@@ -10,13 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
+from jaxevo._internal.errors import require
+from jaxevo._internal.precision import in_32_bits
+from jaxevo._internal.ranges import require_within
 from jaxevo.envs.carracing import features, pixels, twin
 from jaxevo.envs.carracing.actions import action_space, checked
 from jaxevo.envs.carracing.env import CarRacing
 from jaxevo.envs.carracing.generate import centre_line
 from jaxevo.envs.carracing.track import Tracks, stack, tabulate
-from jaxevo.errors import require
-from jaxevo.precision import in_32_bits
 
 MAX_ENVS = 16_384  # their tracks take 380 MB
 _FRAME_SIZES = {"rgb_array": (400, 600), "state_pixels": (pixels.SIZE, pixels.SIZE)}  # the game's
@@ -49,7 +50,7 @@ class TwinVectorEnv(gymnasium.vector.VectorEnv):
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
     ) -> None:
-        require(1 <= num_envs <= MAX_ENVS, f"num_envs must be 1 to {MAX_ENVS}, not {num_envs}.")
+        require_within("num_envs", num_envs, 1, MAX_ENVS)
         require(
             render_mode is None or render_mode in _FRAME_SIZES,
             f"render_mode must be one of {', '.join(_FRAME_SIZES)}, not {render_mode!r}.",

@@ -101,7 +101,7 @@ class Car(NamedTuple):
 
 
 def from_figures(figures: dict[str, dict]) -> Car:
-    """The car that `jaxevo.torcs.car_import` describes."""
+    """The car that `jaxevo.envs.circuit.formats.car_import` describes."""
     wheels = figures["wheels"] | {"grip_curve": fit_grip_curve(**figures["tyres"])}
     parts = figures | {"wheels": wheels}
     return Car._make(

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import require_among
 from jaxevo.envs.circuit.scr import Controls, Sensors
-from jaxevo.errors import require, unknown
 from jaxevo.spaces import Channel, Spaces
 
 MAX_RAYS = 19
@@ -69,10 +70,8 @@ class Cockpit:
 
     def __post_init__(self) -> None:
         for name in self.sensors:
-            if name not in _SENSORS:
-                raise unknown("sensor", name, _SENSORS)
-        if self.gearbox not in _GEARBOXES:
-            raise unknown("gearbox", self.gearbox, _GEARBOXES)
+            require_among("sensor", name, _SENSORS)
+        require_among("gearbox", self.gearbox, _GEARBOXES)
         require(
             0 < len(self.sensors) == len(set(self.sensors)),
             "env.sensors must name at least one sensor, and none twice.",
@@ -80,15 +79,6 @@ class Cockpit:
         require(
             0 < len(self.rays_deg) == len(set(self.rays_deg)) <= MAX_RAYS,
             f"env.rays_deg must hold 1 to {MAX_RAYS} different angles.",
-        )
-        require(
-            all(abs(angle) <= 180 for angle in self.rays_deg),
-            "env.rays_deg must lie between -180 and 180.",
-        )
-        require(0 < self.angle_range_rad <= 4, "env.angle_range_rad must be above 0, at most 4.")
-        require(
-            0 < self.ray_range_m <= RAY_LIMIT_M,
-            f"env.ray_range_m must be above 0, at most {RAY_LIMIT_M:g}.",
         )
 
     @property

@@ -1,5 +1,7 @@
 """One car alone on a TORCS track: the task of Yee and Teo."""
 
+__lazy_modules__ = ["gymnasium"]
+
 import functools
 import math
 import os
@@ -7,30 +9,34 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import gymnasium
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxevo import noise
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import (
+    Range,
+)
 from jaxevo.envs.base import Environment, Episode, Measures, as_jax
 from jaxevo.envs.circuit import race, rangefinders
 from jaxevo.envs.circuit.car import Car, stock_car
-from jaxevo.envs.circuit.cockpit import Cockpit
+from jaxevo.envs.circuit.cockpit import RAY_LIMIT_M, Cockpit
+from jaxevo.envs.circuit.race import COUNTDOWN_TICKS
 from jaxevo.envs.circuit.scene import race_scene
-from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, Referee, Tally
+from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, MAX_DAMAGE, MAX_TICKS, Referee, Totals
 from jaxevo.envs.circuit.scr import Sensors
 from jaxevo.envs.circuit.tables import Column, Road, pack
 from jaxevo.envs.circuit.tracks import check_track, load_track
 from jaxevo.envs.scene import Labels, Recording, Scene
-from jaxevo.errors import require
 from jaxevo.spaces import Spaces, bounds
 
-if TYPE_CHECKING:
-    import gymnasium
-
 MAX_TRACKS = 256
+
+_Spread = Annotated[float, Range(0, 0.5)]
 
 _CAR_NOISE, _SENSOR_NOISE = 10, 11  # purposes of random streams
 
@@ -46,7 +52,7 @@ class State(NamedTuple):
     """One race."""
 
     race: race.Race
-    tally: Tally
+    totals: Totals
     seed: jax.Array
 
 
@@ -77,27 +83,26 @@ class Circuit(Environment[World, State]):
     simulators = ("twin", "real")
 
     track: str | tuple[str, ...] = "street-1"
-    ticks: int = 10_000
+    ticks: Annotated[int, Range(1, MAX_TICKS)] = 10_000
     sensors: tuple[str, ...] = ("angle", "track_position", "speed", "rays")
-    rays_deg: tuple[float, ...] = (-30.0, -10.0, 0.0, 10.0, 30.0)
-    angle_range_rad: float = math.pi
-    ray_range_m: float = 200.0
+    rays_deg: tuple[Annotated[float, Range(-180, 180)], ...] = (-30.0, -10.0, 0.0, 10.0, 30.0)
+    angle_range_rad: Annotated[float, Range(0, 4, above=True)] = math.pi
+    ray_range_m: Annotated[float, Range(0, RAY_LIMIT_M, above=True)] = 200.0
     gearbox: str = "automatic"
-    max_damage: float = 1000.0
-    stall_ticks: int | None = None
-    stall_m: float = 10.0
-    grip_spread: float = 0.0
-    mass_spread: float = 0.0
-    sensor_noise: float = 0.0
+    max_damage: Annotated[float, Range(0, MAX_DAMAGE)] = 1000.0
+    stall_ticks: Annotated[int, Range(COUNTDOWN_TICKS, MAX_TICKS, above=True)] | None = None
+    stall_m: Annotated[float, Range(0, 10_000, above=True)] = 10.0
+    grip_spread: _Spread = 0.0
+    mass_spread: _Spread = 0.0
+    sensor_noise: _Spread = 0.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         names = tuple(_absolute(name) for entry in self.tracks for name in _spelt_out(entry))
         is_one = isinstance(self.track, str) and len(names) == 1
         object.__setattr__(self, "track", names[0] if is_one else names)
         require(1 <= len(names) <= MAX_TRACKS, f"env.track must name 1 to {MAX_TRACKS} tracks.")
-        for key in ("grip_spread", "mass_spread", "sensor_noise"):
-            require(0 <= getattr(self, key) <= 0.5, f"env.{key} must be from 0 to 0.5.")
-        _ = self.cockpit, self.referee  # they check their own fields
+        _ = self.cockpit  # which checks its own keys  # they check their own fields
 
     @property
     def tracks(self) -> tuple[str, ...]:
@@ -142,7 +147,7 @@ class Circuit(Environment[World, State]):
         return len(self.tracks)
 
     @property
-    def proofs(self) -> int:
+    def max_real_episodes(self) -> int:
         return len(self.tracks)  # TORCS repeats exactly
 
     def world(self, seeds: np.ndarray) -> World:
@@ -168,7 +173,7 @@ class Circuit(Environment[World, State]):
 
     def observe(self, world: World, state: State) -> jax.Array:
         sensors = self.read_sensors(world, state)
-        # Whichever sensors are chosen, a car whose numbers have blown up must not pass for sound.
+        # Whichever sensors are chosen, a car whose numbers have blown up must count as broken.
         blown = sensors.speed_x_kmh + sensors.speed_z_kmh + sensors.track_position
         observation = jnp.where(jnp.isfinite(blown), self.cockpit.observe(sensors), jnp.nan)
         if not self.sensor_noise:
@@ -184,23 +189,23 @@ class Circuit(Environment[World, State]):
         car, no_rays = self.car(state.seed), jnp.zeros(0)
         controls = self.cockpit.controls(race.read_sensors(car, state.race, no_rays), action)
         after = race.advance(car, world.road, world.clock, state.race, controls)
-        tally = self.referee.update(state.tally, race.read_sensors(car, after, no_rays))
-        return State(after, tally, state.seed)
+        totals = self.referee.update(state.totals, race.read_sensors(car, after, no_rays))
+        return State(after, totals, state.seed)
 
     def done(self, state: State) -> jax.Array:
-        return self.referee.done(state.tally)
+        return self.referee.done(state.totals)
 
     def measures(self, state: State) -> Measures:
-        return self.referee.measures(state.tally)
+        return self.referee.measures(state.totals)
 
     def truncated(self, state: State, ticks: jax.Array) -> jax.Array:
-        return ~self.referee.retired(state.tally)
+        return ~self.referee.retired(state.totals)
 
     def measures_so_far(self, state: State) -> Measures:
-        return self.measures(state._replace(tally=self.referee.so_far(state.tally)))
+        return self.measures(state._replace(totals=self.referee.so_far(state.totals)))
 
     def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
-        from jaxevo.torcs.env import TorcsEnv
+        from jaxevo.envs.circuit.real.env import TorcsEnv
 
         for name in self.tracks:
             check_track(name)

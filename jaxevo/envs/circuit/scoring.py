@@ -7,9 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo.envs.base import Measures
-from jaxevo.envs.circuit.race import COUNTDOWN_TICKS
 from jaxevo.envs.circuit.scr import Sensors
-from jaxevo.errors import require
 
 MAX_TICKS = 100_000
 MAX_DAMAGE = 10_000  # beyond which TORCS takes a car off the track
@@ -20,7 +18,7 @@ FITNESS_WEIGHTS = {"distance_m": 1.0, "mean_speed_kmh": 100.0, "ticks_on_road": 
 _MARGIN = 0.3  # the outer share of each half of the road that counts as near the edge
 
 
-class Tally(NamedTuple):
+class Totals(NamedTuple):
     """The totals of a race so far. All are float32 scalars."""
 
     ticks: jax.Array
@@ -46,80 +44,68 @@ class Referee:
     stall_ticks: int | None
     stall_m: float
 
-    def __post_init__(self) -> None:
-        require(1 <= self.ticks <= MAX_TICKS, f"env.ticks must be from 1 to {MAX_TICKS:,}.")
-        require(
-            0 <= self.max_damage <= MAX_DAMAGE, f"env.max_damage must be from 0 to {MAX_DAMAGE:,}."
-        )
-        require(
-            self.stall_ticks is None or COUNTDOWN_TICKS < self.stall_ticks <= MAX_TICKS,
-            f"env.stall_ticks must be null, or above the countdown's {COUNTDOWN_TICKS} and at "
-            f"most {MAX_TICKS:,}.",
-        )
-        require(0 < self.stall_m <= 10_000, "env.stall_m must be above 0, at most 10,000.")
+    def start(self) -> Totals:
+        """The totals before the first action."""
+        return Totals(*[jnp.float32(0)] * len(Totals._fields))
 
-    def start(self) -> Tally:
-        """The tally before the first action."""
-        return Tally(*[jnp.float32(0)] * len(Tally._fields))
-
-    def update(self, tally: Tally, sensors: Sensors) -> Tally:
+    def update(self, totals: Totals, sensors: Sensors) -> Totals:
         """Counts one tick, given the readings that followed its action. It reads no rangefinder."""
-        ticks = tally.ticks + 1
+        ticks = totals.ticks + 1
         offset = jnp.abs(sensors.track_position)
         off_road = (offset > 1).astype(jnp.float32)
         nearness = jnp.clip((offset - 1) / _MARGIN + 1, 0.0, 1.0)
-        lapped = (sensors.lap_time_s < tally.lap_time_s) & (sensors.last_lap_s > 0)
-        record = lapped & ((tally.laps == 0) | (sensors.last_lap_s < tally.best_lap_s))
-        progress = sensors.raced_m >= tally.milestone_m + self.stall_m
-        return Tally(
+        lapped = (sensors.lap_time_s < totals.lap_time_s) & (sensors.last_lap_s > 0)
+        record = lapped & ((totals.laps == 0) | (sensors.last_lap_s < totals.best_lap_s))
+        progress = sensors.raced_m >= totals.milestone_m + self.stall_m
+        return Totals(
             ticks=ticks,
             distance_m=sensors.raced_m,
-            speed_sum_kmh=tally.speed_sum_kmh + sensors.speed_x_kmh,
-            ticks_off_road=tally.ticks_off_road + off_road,
-            ticks_near_edge=tally.ticks_near_edge + nearness * nearness,
+            speed_sum_kmh=totals.speed_sum_kmh + sensors.speed_x_kmh,
+            ticks_off_road=totals.ticks_off_road + off_road,
+            ticks_near_edge=totals.ticks_near_edge + nearness * nearness,
             off_road=off_road,
             damage=sensors.damage,
-            laps=tally.laps + lapped.astype(jnp.float32),
-            best_lap_s=jnp.where(record, sensors.last_lap_s, tally.best_lap_s),
+            laps=totals.laps + lapped.astype(jnp.float32),
+            best_lap_s=jnp.where(record, sensors.last_lap_s, totals.best_lap_s),
             lap_time_s=sensors.lap_time_s,
-            milestone_m=jnp.where(progress, sensors.raced_m, tally.milestone_m),
-            milestone_tick=jnp.where(progress, ticks, tally.milestone_tick),
+            milestone_m=jnp.where(progress, sensors.raced_m, totals.milestone_m),
+            milestone_tick=jnp.where(progress, ticks, totals.milestone_tick),
         )
 
-    def wrecked(self, tally: Tally) -> jax.Array:
+    def wrecked(self, totals: Totals) -> jax.Array:
         """Whether the car has too much damage."""
-        return tally.damage > self.max_damage
+        return totals.damage > self.max_damage
 
-    def retired(self, tally: Tally) -> jax.Array:
+    def retired(self, totals: Totals) -> jax.Array:
         """Whether the car is out of the race: too damaged, or stalled."""
-        damaged = self.wrecked(tally)
+        damaged = self.wrecked(totals)
         if self.stall_ticks is None:
             return damaged
-        return damaged | (tally.ticks - tally.milestone_tick >= self.stall_ticks)
+        return damaged | (totals.ticks - totals.milestone_tick >= self.stall_ticks)
 
-    def done(self, tally: Tally) -> jax.Array:
+    def done(self, totals: Totals) -> jax.Array:
         """Whether the race is over."""
-        return (tally.ticks >= self.ticks) | self.retired(tally)
+        return (totals.ticks >= self.ticks) | self.retired(totals)
 
-    def measures(self, tally: Tally) -> Measures:
+    def measures(self, totals: Totals) -> Measures:
         """The result, as if the car stood where it is for all the ticks that are left."""
-        ticks_off_road = tally.ticks_off_road + tally.off_road * (self.ticks - tally.ticks)
-        best_lap_s = jnp.where(tally.laps > 0, tally.best_lap_s, jnp.nan)
+        ticks_off_road = totals.ticks_off_road + totals.off_road * (self.ticks - totals.ticks)
+        best_lap_s = jnp.where(totals.laps > 0, totals.best_lap_s, jnp.nan)
         return {
-            "distance_m": tally.distance_m,
-            "mean_speed_kmh": tally.speed_sum_kmh / self.ticks,
+            "distance_m": totals.distance_m,
+            "mean_speed_kmh": totals.speed_sum_kmh / self.ticks,
             "ticks_on_road": self.ticks - ticks_off_road,
             "ticks_off_road": ticks_off_road,
-            "ticks_near_edge": tally.ticks_near_edge,
-            "damage": tally.damage,
+            "ticks_near_edge": totals.ticks_near_edge,
+            "damage": totals.damage,
             "best_lap_s": best_lap_s,
-            "laps_per_hour": jnp.where(tally.laps > 0, 3600 / best_lap_s, 0.0),
-            "laps": tally.laps,
-            "finished": ((tally.ticks >= self.ticks) & ~self.retired(tally)).astype(jnp.float32),
-            "wrecked": self.wrecked(tally).astype(jnp.float32),
-            "stalled": (self.retired(tally) & ~self.wrecked(tally)).astype(jnp.float32),
+            "laps_per_hour": jnp.where(totals.laps > 0, 3600 / best_lap_s, 0.0),
+            "laps": totals.laps,
+            "finished": ((totals.ticks >= self.ticks) & ~self.retired(totals)).astype(jnp.float32),
+            "wrecked": self.wrecked(totals).astype(jnp.float32),
+            "stalled": (self.retired(totals) & ~self.wrecked(totals)).astype(jnp.float32),
         }
 
-    def so_far(self, tally: Tally) -> Tally:
-        """A tally whose ticks to come earn nothing until the end, so that rewards arrive evenly."""
-        return tally._replace(off_road=jnp.where(self.done(tally), tally.off_road, 1.0))
+    def so_far(self, totals: Totals) -> Totals:
+        """Totals whose ticks to come earn nothing until the end, so that rewards arrive evenly."""
+        return totals._replace(off_road=jnp.where(self.done(totals), totals.off_road, 1.0))

@@ -11,13 +11,13 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from jaxevo._internal.errors import InputError, require, unknown
+from jaxevo.envs.circuit.formats.install import installed_tracks, require_data
+from jaxevo.envs.circuit.formats.track_export import export_track
+from jaxevo.envs.circuit.formats.track_import import import_track
 from jaxevo.envs.circuit.generate import generate
 from jaxevo.envs.circuit.layout import Layout, build, from_json, mirror, to_json
 from jaxevo.envs.circuit.track import Track
-from jaxevo.errors import InputError, require, unknown
-from jaxevo.torcs.install import installed_tracks, require_data
-from jaxevo.torcs.track_export import export_track
-from jaxevo.torcs.track_import import import_track
 
 BUNDLE_FOLDER = Path(__file__).with_name("bundled")
 BUNDLED = ("a-speedway", "g-track-1", "street-1")

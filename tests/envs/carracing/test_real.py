@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from jaxevo._internal.errors import InputError
 from jaxevo.envs.carracing.env import CarRacing
-from jaxevo.errors import InputError
 from tests.envs.carracing.drivers import REAL, driver
 
 

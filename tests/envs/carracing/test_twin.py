@@ -6,10 +6,10 @@ import jax
 import numpy as np
 import pytest
 
+from jaxevo._internal.errors import InputError
 from jaxevo.envs.base import Episode
 from jaxevo.envs.carracing import twin
 from jaxevo.envs.carracing.env import CarRacing
-from jaxevo.errors import InputError
 from tests.envs.carracing.drivers import driver, stacked, twin_state
 
 SEEDS = np.arange(4)

@@ -2,7 +2,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from jaxevo.errors import InputError
+from jaxevo._internal.errors import InputError
 from tests.envs.carracing.drivers import REAL, TWIN, driver
 
 

@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from jaxevo.engines.base import Loop
 from jaxevo.engines.select import compile_engine
 from jaxevo.envs.circuit import race
 from jaxevo.envs.circuit.car import stock_car
 from jaxevo.envs.circuit.env import Circuit
 from jaxevo.envs.circuit.scr import Controls, Sensors
 from jaxevo.envs.circuit.tracks import BUNDLED
+from jaxevo.fused.loop import Loop
 
 DATA = Path(__file__).parents[2] / "data"
 FLAT_PAD = DATA / "circuit" / "flat-pad.xml"

@@ -8,13 +8,13 @@ import pytest
 
 import jaxevo
 from jaxevo import papers
+from jaxevo._internal.errors import InputError
 from jaxevo.controllers.sample_driver import SampleDriver
 from jaxevo.engines.select import compile_engine
 from jaxevo.envs.base import Episode
 from jaxevo.envs.circuit.car import stock_car
 from jaxevo.envs.circuit.env import Circuit
 from jaxevo.envs.circuit.tracks import BUNDLED
-from jaxevo.errors import InputError
 from jaxevo.rollout import Policy, Trial, rollout
 from jaxevo.spaces import bounds
 
@@ -56,8 +56,8 @@ def test_the_sample_driver_races_as_in_torcs():
 def test_how_races_end():
     standing, crashing, broken = [0, -1], [0.03, 1], [np.nan, 1]
     env = Circuit(track="a-speedway", ticks=3000)
-    measures, ticks, sound = play(env, Fixed(), [standing, crashing, broken], SEEDS)
-    assert sound.tolist() == [True, True, False]
+    measures, ticks, finite = play(env, Fixed(), [standing, crashing, broken], SEEDS)
+    assert finite.tolist() == [True, True, False]
     assert (ticks[0], measures["finished"][0]) == (3000, 1)
     assert fitness(env, measures)[0] == pytest.approx(3000, abs=20)
     assert np.isnan(measures["best_lap_s"][0])

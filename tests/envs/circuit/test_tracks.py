@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from jaxevo._internal.errors import InputError
 from jaxevo.envs.circuit.layout import from_json, to_json
 from jaxevo.envs.circuit.tracks import (
     BUNDLE_FOLDER,
@@ -10,7 +11,6 @@ from jaxevo.envs.circuit.tracks import (
     load_track,
     track_file,
 )
-from jaxevo.errors import InputError
 from jaxevo.torcs.bundle import bundled_texts
 
 

@@ -17,7 +17,7 @@ def in_the_twin(env, actions):
 
     def tick(state, action):
         state = env.step(world, state, action)
-        return state, (env.pose(state)[2], state.tally.damage)
+        return state, (env.pose(state)[2], state.totals.damage)
 
     def race(actions):
         return jax.lax.scan(tick, env.reset(world, Episode(np.int32(0), np.int32(0))), actions)[1]

@@ -1,0 +1,56 @@
+"""The devices, cores and processes that there are to compute on."""
+
+__lazy_modules__ = ["jax.experimental.multihost_utils"]
+
+import contextlib
+import functools
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import numpy as np
+from jax.experimental.multihost_utils import process_allgather
+
+# No operation is cut into parts, and each reuses the memory of the last, so none runs beside it.
+_IN_SERIES: dict[str, str | bool] = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+}
+
+
+def on_cpu() -> bool:
+    """Whether JAX computes on the CPU."""
+    return jax.default_backend() == "cpu"
+
+
+def host_device() -> jax.Device:
+    """This process's CPU, or its first device if `JAX_PLATFORMS` leaves the CPU out."""
+    try:
+        return jax.local_devices(backend="cpu")[0]
+    except RuntimeError:
+        return jax.local_devices()[0]
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def sum_over_processes(mine: int) -> int:
+    """Hosts may differ, and yet must agree on the size and the number of their batches."""
+    if jax.process_count() == 1:
+        return mine
+    return int(process_allgather(np.int32(mine)).sum())
+
+
+@functools.cache
+def workers() -> ThreadPoolExecutor:
+    """The threads that run compiled code, which releases the GIL."""
+    return ThreadPoolExecutor(cores(), thread_name_prefix="jaxevo")
+
+
+def compile_for_one_core(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
+    """For work that is over before another core wakes up, or that every core has its own of."""
+    with contextlib.suppress(jax.errors.JaxRuntimeError):  # a later XLA may not know the options
+        return lowered.compile(_IN_SERIES)
+    return lowered.compile()

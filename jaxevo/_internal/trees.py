@@ -1,0 +1,44 @@
+"""Pytrees of arrays: their shapes, and checks against them."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+PyTree = Any
+
+
+def count_items(items: PyTree) -> int:
+    """The size of the leading axis."""
+    return int(np.shape(jax.tree.leaves(items)[0])[0])
+
+
+def shapes(tree: PyTree, leading: tuple[int, ...] = (), drop: int = 0) -> PyTree:
+    """Shapes and JAX's dtypes of the leaves, with `leading` in place of the first `drop` axes."""
+    return jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct(leading + x.shape[drop:], x.dtype),
+        jax.eval_shape(lambda x: x, tree),
+    )
+
+
+class Signature:
+    """The tree structure, shapes and dtypes that a loop was compiled for."""
+
+    def __init__(self, name: str, shapes: PyTree) -> None:
+        self._name = name
+        self._leaves, self._structure = jax.tree.flatten_with_path(shapes)
+
+    def check(self, tree: PyTree, stacked: bool = False) -> None:
+        """Raises a `TypeError` for any other tree. `stacked` ones have one more leading axis."""
+        given, structure = jax.tree.flatten(tree)
+        if structure != self._structure:  # type: ignore[operator]
+            raise TypeError(f"{self._name} must be a {self._structure}, not a {structure}.")
+        types = [jax.typeof(leaf) for leaf in given]
+        leading = types[0].shape[:1] if stacked else ()
+        for (path, wanted), found in zip(self._leaves, types, strict=True):
+            shape = leading + wanted.shape
+            if found.shape != shape or found.dtype != wanted.dtype:
+                raise TypeError(
+                    f"{self._name}{jax.tree_util.keystr(path)} must be "
+                    f"{wanted.dtype}{list(shape)}, not {found.dtype}{list(found.shape)}."
+                )

@@ -1,0 +1,1 @@
+"""Experiments: their schema, their files, `key=value` words, and components by name."""

@@ -1,0 +1,29 @@
+"""The built-in components, by the names that experiment files use."""
+
+REGISTRY = {
+    "env": {
+        "circuit": "jaxevo.envs.circuit.env:Circuit",
+        "carracing": "jaxevo.envs.carracing.env:CarRacing",
+        "gymnax": "jaxevo.envs.gymnax:Gymnax",
+        "gymnasium": "jaxevo.envs.gymnasium:Gymnasium",
+    },
+    "controller": {
+        "spiking": "jaxevo.controllers.spiking:Spiking",
+        "sigmoid": "jaxevo.controllers.sigmoid:Sigmoid",
+        "sample_driver": "jaxevo.controllers.sample_driver:SampleDriver",
+        "cnn": "jaxevo.controllers.cnn:CNN",
+    },
+    "algorithm": {
+        "ep": "jaxevo.evolution.ep:EP",
+        "ga": "jaxevo.evolution.ga:GA",
+        "cem": "jaxevo.evolution.cem:CEM",
+        "cma_es": "jaxevo.evolution.strategies:CMAES",
+        "sep_cma_es": "jaxevo.evolution.strategies:SepCMAES",
+        "snes": "jaxevo.evolution.strategies:SNES",
+        "open_es": "jaxevo.evolution.strategies:OpenES",
+        "pgpe": "jaxevo.evolution.strategies:PGPE",
+        "de": "jaxevo.evolution.de:DE",
+        "nsga2": "jaxevo.evolution.nsga2:NSGA2",
+        "ddqn": "jaxevo.dqn.ddqn:DDQN",
+    },
+}

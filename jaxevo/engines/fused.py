@@ -1,0 +1,118 @@
+"""The fused engine: packs a batch, runs the kernel on all devices, and unpacks the results."""
+
+import importlib.util
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.experimental.buffer_callback import buffer_callback
+
+from jaxevo._internal import devices, trees
+from jaxevo._internal.trees import PyTree, Signature
+from jaxevo.engines import sharding
+from jaxevo.fused import cpu, cuda
+from jaxevo.fused.code import INT, UINT, Unsupported
+from jaxevo.fused.kernel import Program
+from jaxevo.fused.loop import Loop
+from jaxevo.fused.memory import GROUP
+
+
+class FusedEngine:
+    """A loop as one kernel. Raises `Unsupported` if it cannot be one."""
+
+    name = "fused"
+
+    def __init__(self, loop: Loop, shared: PyTree, items: PyTree) -> None:
+        self._program = program = Program(loop, shared, items)
+        self._shared = Signature("shared", trees.shapes(shared))
+        self._item = Signature("items", trees.shapes(items, drop=1))
+        self.lanes = lanes()
+        self._table = sharding.LastResultCache(
+            lambda shared: program.shared.pack(shared, padding=GROUP)
+        )
+        table = jax.ShapeDtypeStruct((program.shared.words + GROUP,), UINT)
+        rows = jax.ShapeDtypeStruct((trees.count_items(items), program.item.words), UINT)
+        empty = np.zeros(table.shape, UINT), np.zeros((0, rows.shape[1]), UINT)
+        self._run: Callable[[np.ndarray, np.ndarray], np.ndarray] = self._run_directly
+        obstacle = None if devices.on_cpu() else _obstacle_to_cuda()
+        if obstacle is None:
+            obstacle = self._obstacle_to_compile() or self._obstacle_to_launch(*empty)
+        _require_of_all_hosts(obstacle)
+        if jax.device_count() > 1:
+            self._run = sharding.OverDevices(self._run_inside_xla, table, rows)
+            _require_of_all_hosts(self._obstacle_to_launch(*empty))
+
+    def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
+        self._shared.check(shared)
+        self._item.check(items, stacked=True)
+        rows = self._program.item.pack(items, (trees.count_items(items),))
+        return self._program.result.unpack(self._run(self._table(shared), rows))
+
+    def _obstacle_to_compile(self) -> str | None:
+        """The loop has been traced, so no error from here on is its author's."""
+        try:
+            self._kernel = _compile(self._program)
+        except Unsupported as reason:
+            return str(reason)
+        except Exception as error:
+            return compiler_fault(error)
+        return None
+
+    def _obstacle_to_launch(self, table: np.ndarray, no_rows: np.ndarray) -> str | None:
+        """An empty batch shows now, and not in mid-run, whether the driver takes the kernel."""
+        try:
+            self._run(table, no_rows)
+        except RuntimeError as error:
+            return f"could not be launched ({error})"
+        return None
+
+    def _run_directly(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        results = np.empty((len(rows), self._program.result.words), UINT)
+        self._kernel.run(table, rows, results, np.array([0, len(rows)], INT))
+        return results
+
+    def _run_inside_xla(self, table: jax.Array, rows: jax.Array, count: jax.Array) -> jax.Array:
+        queue = jnp.stack([jnp.zeros_like(count), count])
+        results = jax.ShapeDtypeStruct((len(rows), self._program.result.words), UINT)
+        outputs = results, jax.ShapeDtypeStruct(queue.shape, queue.dtype)
+        launch = buffer_callback(self._kernel.launch, outputs, input_output_aliases={2: 1})
+        return launch(table, rows, queue)[0]
+
+
+def compiler_fault(error: Exception) -> str:
+    """A reason, in one line, that completes "The rollout ..."."""
+    return f"meets a fault in the compiler ({error!r:.200})"
+
+
+def lanes() -> int:
+    """How many items the kernel plays at once on all devices. All processes ask together."""
+    if devices.on_cpu():
+        return devices.sum_over_processes(cpu.vector_lanes(cpu.host()) * devices.cores())
+    multiprocessors = sum(getattr(device, "core_count", 128) for device in jax.local_devices())
+    return devices.sum_over_processes(cuda.THREADS_PER_MULTIPROCESSOR * multiprocessors)
+
+
+def _compile(program: Program) -> cpu.CpuKernel | cuda.CudaKernel:
+    if devices.on_cpu():
+        chip = cpu.host()
+        width = cpu.vector_lanes(chip)
+        return cpu.CpuKernel(cpu.module_text(program, chip, width), chip, width)
+    return cuda.CudaKernel(cuda.module_text(program))
+
+
+def _require_of_all_hosts(obstacle: str | None) -> None:
+    """All hosts must take the same engine, or they would wait for each other for ever."""
+    if devices.sum_over_processes(obstacle is not None):
+        raise Unsupported(obstacle or "cannot be launched on another host")
+
+
+def _obstacle_to_cuda() -> str | None:
+    device = jax.local_devices()[0]
+    if "cuda" not in device.client.platform_version.lower():
+        return f"runs on a {device.device_kind}, which is neither a CPU nor CUDA"
+    if float(device.compute_capability) < 8:
+        return f"runs on a {device.device_kind}, which is older than Ampere"
+    if not (importlib.util.find_spec("cuda") and importlib.util.find_spec("cuda.bindings")):
+        return "runs on a GPU without the package cuda-bindings (jaxevo[cuda] has it)"
+    return None

@@ -1,5 +1,0 @@
-"""How each primitive is lowered. Importing this package fills `lowering.RULES`."""
-
-from jaxevo.engines.fused.rules import control, elementwise, indexing, random, reductions, shapes
-
-__all__ = ["control", "elementwise", "indexing", "random", "reductions", "shapes"]

@@ -1,0 +1,1 @@
+"""Reads and writes TORCS's files of tracks and cars."""

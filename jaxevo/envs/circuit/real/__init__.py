@@ -1,0 +1,1 @@
+"""Runs real TORCS, and talks to our robot in it."""

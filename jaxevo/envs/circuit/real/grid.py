@@ -1,0 +1,80 @@
+"""Who races, and where."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import require_among, require_within
+from jaxevo.envs.circuit.formats import install
+from jaxevo.envs.circuit.formats.params import read_params
+
+SCR_MODULE = "jaxevo"
+MAX_SCR_CARS = 10
+MAX_CARS = 20
+MAX_LAPS = 10_000
+
+
+class Entrant(NamedTuple):
+    """One car of a race."""
+
+    name: str
+    module: str = SCR_MODULE
+    number: int = 0  # among its module's cars
+    port: int | None = 0  # where it is served over SCR: 0 picks a free port, None serves nothing
+
+
+HUMAN = Entrant("human", "human", 1)
+
+
+def built_in_robots() -> dict[str, Entrant]:
+    """TORCS's own robots, by names such as `berniw:3`, but for those whose car is not installed."""
+    data, robots = install.require_data(), {}
+    for library in sorted(install.require_binary().parent.glob("drivers/*/*.so")):
+        module = library.stem
+        listing = data / "drivers" / module / f"{module}.xml"
+        if module == HUMAN.module or not listing.is_file():
+            continue
+        for index, robot in read_params(listing).at("Robots", "index").sections.items():
+            if (data / "cars" / robot.strings["car name"]).is_dir():
+                robots[f"{module}:{index}"] = Entrant(f"{module}:{index}", module, int(index))
+    return robots
+
+
+def built_in_robot(name: str) -> Entrant:
+    """One of `built_in_robots`, or an `InputError`."""
+    robots = built_in_robots()
+    require_among("robot", name, robots)
+    return robots[name]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A race, as TORCS is asked to run it.
+
+    Attributes:
+        track: Anything that `env.track` takes.
+        entrants: The cars, from the front of the grid backwards.
+        laps: The length of the race. TORCS's robots also fill their tanks by it.
+        stock_setup: Whether robots that are served over SCR must do without their own setups.
+        window: Whether to show the race, in real time.
+    """
+
+    track: str
+    entrants: tuple[Entrant, ...] = (Entrant("SCR"),)
+    laps: int = MAX_LAPS
+    stock_setup: bool = False
+    window: bool = False
+
+    def __post_init__(self) -> None:
+        seats = [(entrant.module, entrant.number) for entrant in self.entrants]
+        ours = [index for module, index in seats if module == SCR_MODULE]
+        require(1 <= len(seats) <= MAX_CARS, f"A race takes 1 to {MAX_CARS} cars.")
+        require(len(ours) <= MAX_SCR_CARS, f"At most {MAX_SCR_CARS} cars are driven over SCR.")
+        require(len(set(seats)) == len(seats), "Each of TORCS's drivers can enter only once.")
+        require(self.window or HUMAN not in self.entrants, "A human driver needs window=true.")
+        require_within("laps", self.laps, 1, MAX_LAPS)
+
+    @property
+    def watched_modules(self) -> set[str]:
+        """TORCS's own modules for which our robot stands in, to report on their cars."""
+        return {car.module for car in self.entrants if car.port is not None} - {SCR_MODULE}

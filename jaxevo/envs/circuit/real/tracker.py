@@ -1,0 +1,134 @@
+"""Runs the twin's cockpit and referee on the states of a real SCR server."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxevo._internal.devices import host_device
+from jaxevo._internal.errors import InputError
+from jaxevo._internal.precision import in_32_bits
+from jaxevo.envs.circuit.env import Circuit
+from jaxevo.envs.circuit.real.protocol import STATE
+from jaxevo.envs.circuit.scoring import Totals
+from jaxevo.envs.circuit.scr import Sensors
+
+_SCR_NAMES = {
+    "angle_rad": "angle",
+    "lap_time_s": "curLapTime",
+    "damage": "damage",
+    "from_start_m": "distFromStart",
+    "raced_m": "distRaced",
+    "fuel_l": "fuel",
+    "gear": "gear",
+    "last_lap_s": "lastLapTime",
+    "rpm": "rpm",
+    "speed_x_kmh": "speedX",
+    "speed_y_kmh": "speedY",
+    "speed_z_kmh": "speedZ",
+    "rays_m": "track",
+    "track_position": "trackPos",
+    "wheel_spin_rad_s": "wheelSpinVel",
+    "height_m": "z",
+}
+_NUMBERS = STATE.itemsize // 4
+_PLACES = np.arange(_NUMBERS, dtype=np.float32).view(STATE)[0]  # of each field, in a flat state
+_POSE = np.array([_PLACES[name] for name in ("x", "y", "yaw")], int)
+_TOTALS = len(Totals._fields)
+
+
+@in_32_bits
+class RaceTracker:
+    """Follows one car's race: what its driver sees, what an action does, and the score.
+
+    All is compiled here, before any server waits for it. Each call then moves one packed array in
+    and one out, since a tick's cost is the number of arrays and not the arithmetic.
+
+    Attributes:
+        observation: What the driver sees now.
+        fitness: What it has earned so far. At the end of the race this is the twin's fitness.
+        done: Whether the race is over.
+        retired: Whether that is so because the car is out.
+    """
+
+    def __init__(self, circuit: Circuit) -> None:
+        self._circuit = circuit
+        self._places = [_PLACES[_SCR_NAMES[field]].astype(int) for field in Sensors._fields]
+        rays = Sensors._fields.index("rays_m")
+        self._places[rays] = self._places[rays][: len(circuit.rays_deg)]
+        self._actions = len(circuit.spaces.actions)
+        self._first_totals = np.array(circuit.referee.start(), np.float32)
+        self._read = _compile(self._trace_read, _NUMBERS + _TOTALS)
+        self._controls = _compile(self._trace_controls, _NUMBERS + self._actions)
+        self._measures = _compile(lambda totals: circuit.referee.measures(Totals(*totals)), _TOTALS)
+        self._totals = self._first_totals
+
+    def start(self, state: np.ndarray) -> None:
+        """Takes the first state of a race, which does not count."""
+        self.update(state)
+        self._totals, self.fitness, self.done, self.retired = self._first_totals, 0.0, False, False
+
+    def update(self, state: np.ndarray) -> None:
+        """Takes the state that followed an action."""
+        self._state = state.reshape(1).view(np.float32)
+        packed = np.asarray(self._read(np.concatenate([self._state, self._totals])))
+        self.fitness, done, retired = packed[:3].tolist()
+        self.done, self.retired = bool(done), bool(retired)
+        self._totals, self.observation = packed[3 : 3 + _TOTALS], packed[3 + _TOTALS :].copy()
+
+    def retire(self) -> None:
+        """Ends the race where it stands."""
+        measures, weights = self.measures(), self._circuit.fitness_weights
+        self.fitness = sum(weight * measures[name] for name, weight in weights.items())
+        self.done = self.retired = True
+
+    def controls(self, action: np.ndarray) -> tuple[float, ...]:
+        """The `Controls` that an action stands for now. NaN counts as 0."""
+        action = np.asarray(action, np.float32)
+        if action.shape != (self._actions,):
+            raise InputError(f"An action has {self._actions} numbers, not shape {action.shape}.")
+        packed = self._controls(np.concatenate([self._state, action]))
+        return tuple(np.asarray(packed).tolist())
+
+    @property
+    def sensors(self) -> Sensors:
+        """The latest readings, as the twin would give them."""
+        return self._sensors(self._state)
+
+    @property
+    def totals(self) -> Totals:
+        """The referee's totals so far."""
+        return Totals(*self._totals.tolist())
+
+    @property
+    def pose(self) -> np.ndarray:
+        """Where the car is: x and y in m, and yaw in rad."""
+        return self._state[_POSE]
+
+    def measures(self) -> dict[str, float]:
+        """The twin's measures, as if the car stood still from now on."""
+        measures = {name: float(value) for name, value in self._measures(self._totals).items()}
+        # TORCS itself takes off a car that is far too slow or has run dry.
+        return measures | {"stalled": float(self.retired and not measures["wrecked"])}
+
+    def _sensors(self, state: np.ndarray | jax.Array) -> Sensors:
+        return Sensors(*[state[place] for place in self._places])
+
+    def _trace_read(self, packed: jax.Array) -> jax.Array:
+        sensors, referee = self._sensors(packed), self._circuit.referee
+        totals = referee.update(Totals(*packed[_NUMBERS:]), sensors)
+        done = referee.done(totals)
+        so_far = referee.measures(referee.so_far(totals))
+        fitness = sum(w * so_far[name] for name, w in self._circuit.fitness_weights.items())
+        scalars = jnp.array([fitness, done, referee.retired(totals), *totals], jnp.float32)
+        return jnp.concatenate([scalars, self._circuit.cockpit.observe(sensors)])
+
+    def _trace_controls(self, packed: jax.Array) -> jax.Array:
+        action = jnp.nan_to_num(packed[_NUMBERS:])
+        return jnp.stack(self._circuit.cockpit.controls(self._sensors(packed), action))
+
+
+def _compile(function: Callable[[jax.Array], object], size: int) -> jax.stages.Compiled:
+    with jax.default_device(host_device()):
+        return jax.jit(function).lower(np.zeros(size, np.float32)).compile()

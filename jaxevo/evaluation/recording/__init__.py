@@ -1,0 +1,1 @@
+"""Single episodes, tick by tick, as data and as video."""

@@ -1,0 +1,61 @@
+"""Retests: a genome that beats a threshold plays more episodes, which weeds out luck."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxevo._internal.trees import PyTree
+from jaxevo.evaluation.task import Scores, Task
+from jaxevo.evolution.base import Algorithm
+from jaxevo.rollout import Outcome
+
+
+class Retests(NamedTuple):
+    """How many more evaluations a genome gets if its first one beats its threshold."""
+
+    times: int = 0
+
+    @classmethod
+    def of(cls, algorithm: object) -> "Retests":
+        """Those that an algorithm asks for."""
+        return cls(getattr(algorithm, "retests", 0))
+
+    def with_first(self, episodes: int) -> int:
+        """All episodes of a retested genome, if one evaluation has so many."""
+        return episodes * (1 + self.times)
+
+    def thresholds(self, algorithm: Algorithm, states: PyTree, shape: tuple[int, ...]) -> jax.Array:
+        """The fitness [runs, population] above which each genome of the next `ask` is retested."""
+        if not self.times:
+            return jnp.full(shape, jnp.inf, jnp.float32)
+        return jax.vmap(algorithm.threshold)(states).astype(jnp.float32)
+
+
+def score_with_retests(
+    task: Task,
+    play: Callable[[np.ndarray | slice, slice], Outcome],
+    thresholds: np.ndarray,
+    at_once: bool,
+) -> Scores:
+    """Scores genomes on the task's episodes, and those above their threshold on all episodes.
+
+    Args:
+        task: Says how many episodes come first, and scores them.
+        play: Gives the outcomes of some genomes in some of their episodes.
+        thresholds: [genomes] the fitness to beat.
+        at_once: Plays everyone's retests with the first episodes, which costs idle lanes nothing.
+    """
+    everything, first = slice(None), slice(task.episodes)
+    played = play(everything, everything if at_once else first)
+    scores = task.score(jax.tree.map(lambda x: x[:, first], played))
+    if not (passed := scores.fitness > thresholds).any():
+        return scores
+    played = jax.tree.map(lambda x: x[passed], played)
+    if not at_once:
+        more = play(passed, slice(task.episodes, None))
+        played = jax.tree.map(lambda *both: np.hstack(both), played, more)
+    whole = task.score(played)
+    return scores.with_rows(passed, whole._replace(episodes=whole.episodes[:, first]))

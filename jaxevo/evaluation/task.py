@@ -1,0 +1,139 @@
+"""What individuals are asked to do, and how their episodes become fitness."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxevo._internal.errors import require, unknown
+from jaxevo._internal.precision import in_32_bits
+from jaxevo.config import components
+from jaxevo.config.schema import Config
+from jaxevo.controllers.base import Controller
+from jaxevo.envs.base import Environment
+from jaxevo.evaluation.checks import check_controller, check_environment, is_built_in
+from jaxevo.rollout import Outcome, Policy, Trial, rollout
+
+# Three ranges of episode seeds, so that a champion is never reported on what chose it.
+FIRST_TRAINING_SEED = 2**24
+FIRST_VALIDATION_SEED = 2**30
+
+
+@functools.lru_cache(maxsize=2**13)  # a look-ahead asks again each time that its window slides
+def training_seed(seed: int, run: int, generation: int) -> int:
+    """The seed of the first episode that all individuals of a run meet in a generation."""
+    (bits,) = np.random.SeedSequence((seed, run, generation)).generate_state(1)
+    return FIRST_TRAINING_SEED + int(bits) % (FIRST_VALIDATION_SEED - 2 * FIRST_TRAINING_SEED)
+
+
+class Scores(NamedTuple):
+    """How some individuals did. A broken one has fitness minus infinity and NaN for measures."""
+
+    fitness: np.ndarray  # [individuals]
+    terms: np.ndarray  # [individuals, terms] the weighted measures that add up to it
+    measures: dict[str, np.ndarray]  # [individuals] means over the episodes that have one
+    ticks: np.ndarray  # [individuals]
+    episodes: np.ndarray  # [individuals, episodes] the fitness of each
+
+    def with_rows(self, rows: np.ndarray | tuple[np.ndarray, ...], new: "Scores") -> "Scores":
+        """Writes new scores into these, in place."""
+        for table, values in zip(jax.tree.leaves(self), jax.tree.leaves(new), strict=True):
+            table[rows] = values
+        return self
+
+
+def mean_of_finite(values: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+    """The float32 mean over the last axis, leaving out NaN and infinities."""
+    finite = np.isfinite(values)
+    total, count = np.where(finite, values, 0).sum(-1, dtype=np.float64), finite.sum(-1)
+    return np.where(count > 0, total / np.maximum(count, 1), otherwise).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Task:
+    """One stage of an experiment."""
+
+    env: Environment
+    policy: Policy
+    weights: Mapping[str, float]
+    episodes: int
+    simulator: str
+    engine: str
+
+    def __post_init__(self) -> None:
+        require(
+            self.simulator in self.env.simulators,
+            f"{type(self.env).__name__} has no simulator={self.simulator}; "
+            f"it has: {', '.join(self.env.simulators)}.",
+        )
+        require(
+            self.env.spaces == self.policy.spaces,
+            "These env keys change what the controller sees or does, so its genomes do not fit.",
+        )
+        require(self.weights, "Every fitness weight is 0.")
+
+    @classmethod
+    @in_32_bits
+    def at(
+        cls, generation: int, config: Config, env: Environment, controller: Controller
+    ) -> "Task":
+        """The task of a generation: the config's, changed by the stages that have begun."""
+        first, weights, episodes = env, dict(config.fitness), config.episodes
+        for stage in config.stages:
+            if stage.generation <= generation:
+                env = components.change("env", env, stage.env)
+                weights |= stage.fitness
+                episodes = stage.episodes or episodes
+        if not is_built_in(env):
+            check_environment(env)
+        policy = Policy(controller, first.spaces)
+        if not is_built_in(controller):
+            check_controller(controller, policy.spaces)
+        weights = {name: w for name, w in sorted({**env.fitness_weights, **weights}.items()) if w}
+        simulator = config.simulator or env.simulators[0]
+        return cls(env, policy, weights, episodes or env.episodes, simulator, config.engine)
+
+    def check_terms(self) -> None:
+        """Refuses a weight that names no measure, or measures that clash, before the stage begins.
+
+        Without a twin to trace, `score` finds it after the first episode.
+        """
+        is_known = self.weights.keys() <= self.env.fitness_weights.keys() and all(
+            map(is_built_in, (self.env, self.policy.controller))
+        )
+        if "twin" in self.env.simulators and not is_known:
+            self._require_terms(self.trace())
+
+    @in_32_bits
+    def trace(self) -> Outcome:
+        """The shapes of an episode's outcome in the twin."""
+        loop, zero = rollout(self.env, self.policy), np.int32(0)
+        trial = Trial.of(np.zeros(self.policy.genes, np.float32), zero, zero)
+        world = self.env.world(np.zeros(1, np.int32))
+        return jax.eval_shape(lambda *x: loop.finish(loop.start(*x)), world, trial)
+
+    def _require_terms(self, outcome: Outcome) -> None:
+        for name in self.weights.keys() - outcome.measures.keys():
+            raise unknown("fitness term", name, outcome.measures)
+
+    def score(self, outcomes: Outcome) -> Scores:
+        """Scores from outcomes of the shape [individuals, episodes]."""
+        self._require_terms(outcomes)
+        measures = {name: np.asarray(values) for name, values in outcomes.measures.items()}
+        with np.errstate(invalid="ignore", over="ignore"):
+            terms = np.stack([w * measures[n].astype(float) for n, w in self.weights.items()], -1)
+            episodes = terms.sum(-1).astype(np.float32)
+            finite = np.asarray(outcomes.finite) & np.isfinite(episodes)
+            # A measure of "none", as without a lap, is the worst in its own term and no other.
+            usable = np.asarray(outcomes.finite) & (finite | np.isnan(terms).any(-1))
+            terms = np.where(usable[..., None] & np.isfinite(terms), terms, -np.inf).mean(1)
+        return Scores(
+            fitness=terms.sum(-1).astype(np.float32),
+            terms=terms.astype(np.float32),
+            measures={n: mean_of_finite(np.where(finite, v, np.nan)) for n, v in measures.items()},
+            ticks=np.asarray(outcomes.ticks).sum(1, dtype=np.int64),
+            episodes=np.where(finite, episodes, -np.inf),
+        )

@@ -1,0 +1,123 @@
+"""The kernel on a CPU: one item in each SIMD lane, one thread on each core."""
+
+import ctypes
+import functools
+import math
+import threading
+import time
+import uuid
+
+import numpy as np
+from jax.experimental.buffer_callback import Buffer, ExecutionContext
+from llvmlite import binding
+
+from jaxevo._internal import devices
+from jaxevo.fused import extremes, llvm
+from jaxevo.fused.code import Code
+from jaxevo.fused.kernel import POINTERS, Program, write_kernel
+
+_WAKING_S = 5e-4  # how long other cores take to start on a batch
+_LINKING = threading.Lock()  # a cache that threads fill at once would drop code that is in use
+_PARAMETERS = ", ".join(
+    f"ptr %{name}" if name == "queue" else f"ptr noalias %{name}" for name in POINTERS
+)
+_ARGUMENTS = ", ".join(f"ptr %{name}" for name in POINTERS)
+
+_ENTRY = f"""
+define void @kernel({_PARAMETERS}) nounwind {{
+  call void @play({_ARGUMENTS})
+  ret void
+}}
+"""
+# Denormal numbers are slow on x86, so they count as zero while the kernel runs, as in XLA.
+_X86_ENTRY = f"""
+declare void @llvm.x86.sse.stmxcsr(ptr)
+declare void @llvm.x86.sse.ldmxcsr(ptr)
+define void @kernel({_PARAMETERS}) nounwind {{
+  %usual = alloca i32
+  %flushing = alloca i32
+  store i32 u0x9FC0, ptr %flushing
+  call void @llvm.x86.sse.stmxcsr(ptr %usual)
+  call void @llvm.x86.sse.ldmxcsr(ptr %flushing)
+  call void @play({_ARGUMENTS})
+  call void @llvm.x86.sse.ldmxcsr(ptr %usual)
+  ret void
+}}
+"""
+
+
+def host() -> llvm.Chip:
+    """This machine's processor."""
+    features = binding.get_host_cpu_features().flatten()
+    return llvm.Chip(binding.get_process_triple(), binding.get_host_cpu_name(), features)
+
+
+def vector_lanes(chip: llvm.Chip) -> int:
+    """A register's worth of floats with AVX-512 or AVX2, and two with NEON or SSE."""
+    return 16 if "+avx512f" in chip.features.split(",") else 8
+
+
+def module_text(program: Program, chip: llvm.Chip, lanes: int) -> str:
+    """The LLVM module whose function `kernel` is one thread's work."""
+    code, x86 = Code(lanes), chip.triple.startswith("x86")
+    if x86:
+        code.substitutes = code.substitutes | extremes.SUBSTITUTES
+    write_kernel(code, program, code.any)
+    play = f"define internal void @play({_PARAMETERS}) noinline nounwind"
+    entry = _X86_ENTRY if x86 else _ENTRY
+    return "\n".join([play + " {", code.body(), "ret void }", entry, *code.declarations])
+
+
+@functools.cache
+def _linker() -> binding.LLJIT:
+    # JITLink keeps code beside its constants. MCJIT may put them out of each other's reach.
+    return binding.create_lljit_compiler(host().machine(), use_jit_link=True)
+
+
+@functools.cache
+def _load(object_file: bytes) -> binding.ResourceTracker:
+    """Links machine code into this process, for good."""
+    library = binding.JITLibraryBuilder().add_object_img(object_file).add_current_process()
+    return library.export_symbol("kernel").link(_linker(), uuid.uuid4().hex)
+
+
+class CpuKernel:
+    """Machine code in this process."""
+
+    def __init__(self, text: str, chip: llvm.Chip, lanes: int) -> None:
+        self._lanes = lanes
+        self._vector_s = math.inf  # what a vector of items took in the last batch
+        signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(POINTERS))
+        object_file = llvm.build(text, chip)
+        with _LINKING:
+            self._function = signature(_load(object_file)["kernel"])
+
+    def run(self, *buffers: np.ndarray) -> None:
+        """Works through the queue on all cores, while this thread stays free for signals.
+
+        A batch that is done sooner than other cores would wake up runs on this thread.
+        """
+        queue = buffers[-1]
+        vectors = -(-int(queue[1]) // self._lanes)
+        if vectors == 0:
+            return
+        if vectors * self._vector_s < _WAKING_S:
+            self._vector_s = self._work(buffers) / vectors
+            return
+        threads = min(devices.cores(), vectors)
+        jobs = [devices.workers().submit(self._work, buffers) for _ in range(threads)]
+        try:
+            self._vector_s = sum(job.result() for job in jobs) / vectors
+        finally:
+            queue[1] = 0  # after Ctrl-C, lanes finish their items and take no more
+
+    def launch(
+        self, context: ExecutionContext, outputs: tuple[Buffer, Buffer], *inputs: Buffer
+    ) -> None:
+        """Runs inside a computation of XLA's, on its buffers."""
+        self.run(*map(np.asarray, (*inputs[:2], *outputs)))
+
+    def _work(self, buffers: tuple[np.ndarray, ...]) -> float:
+        began = time.thread_time()
+        self._function(*(buffer.ctypes.data for buffer in buffers))
+        return time.thread_time() - began

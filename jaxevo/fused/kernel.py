@@ -1,0 +1,132 @@
+"""The kernel: lanes that each take an item from a queue, play it, and take the next.
+
+It sees four pointers to 32-bit words: `%shared`, `%items` and `%results` as `Layout` packs them,
+and `%queue`, which holds the index of the next item and the number of items.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+import jax
+from jax.extend.core import ClosedJaxpr
+
+from jaxevo._internal import trees
+from jaxevo._internal.trees import PyTree, Signature
+from jaxevo.fused import arrays, rules, scalars
+from jaxevo.fused.code import BOOL, INT, Code, Unsupported, Value, Variable, constant
+from jaxevo.fused.layout import Layout
+from jaxevo.fused.loop import Loop
+from jaxevo.fused.lowering import lower
+from jaxevo.fused.memory import REGISTER_WORDS, Columns, Table, address, require_fits
+
+POINTERS = ("shared", "items", "results", "queue")
+_CACHE_LINE_WORDS = 16
+
+
+def _trace(function: Callable, *shapes: PyTree) -> tuple[ClosedJaxpr, PyTree]:
+    traced = jax.jit(function).trace(*shapes)
+    return traced.lojax.jaxpr, trees.shapes(traced.out_info)
+
+
+class Program:
+    """A loop, traced for the shapes of `shared` and of one of the stacked `items`."""
+
+    def __init__(self, loop: Loop, shared: PyTree, items: PyTree) -> None:
+        shared, item = trees.shapes(shared), trees.shapes(items, drop=1)
+        self.shared, self.item = Layout(shared, align=_CACHE_LINE_WORDS), Layout(item)
+        require_fits(self.item.words)  # before the time that tracing takes
+        if self.shared.words >= 2**31:
+            raise Unsupported("shares 2^31 numbers or more")
+        self.start, state = _trace(loop.start, shared, item)
+        self.step, stepped = _trace(loop.step, shared, item, state)
+        Signature("The state after a step", state).check(stepped)
+        self.done, _ = _trace(loop.done, state)
+        self.finish, result = _trace(loop.finish, state)
+        self.result = Layout(result)
+
+
+def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Value]) -> None:
+    """Writes the body of the kernel. `in_any_lane` polls all lanes that execute together."""
+    item = Columns(code, program.item.words)
+    inputs = [*program.shared.views(Table("%shared")), *program.item.views(item)]
+    state = rules.control.Carry(code, rules.control.zeros(program.start.out_avals))
+    ticket = Columns(code, 1)  # the index of each lane's item, or -1 once the queue is empty
+    finished = Variable(code, constant(True, BOOL))
+    item.clear(code)  # lanes without an item still compute
+
+    with code.loop() as leave_unless:
+        free = finished.get()
+        with _each_lane(code, free) as lane:
+            _take_item(code, program.item.words, item, ticket, lane)
+        busy = scalars.with_number("ge", code, ticket.load(code, constant(0), 0, INT), 0)
+        leave_unless(in_any_lane(busy))
+
+        fresh = scalars.both(code, free, busy)
+        with code.when(fresh), code.masked(fresh):
+            state.set(lower(code, program.start, *inputs), where=fresh)
+
+        with code.masked(busy), code.loop() as tick_unless:
+            present = state.get()
+            done = arrays.elements(code, lower(code, program.done, *present)[0]).item()
+            finished.set(scalars.both(code, busy, done))
+            tick_unless(scalars.invert(code, in_any_lane(finished.get())))
+            state.set(lower(code, program.step, *inputs, *present))
+
+        with code.masked(finished.get()):
+            _hand_in(code, program, lower(code, program.finish, *state.get()), ticket)
+
+
+@contextlib.contextmanager
+def _each_lane(code: Code, mask: Value) -> Iterator[Value]:
+    """Code that runs once for each lane in the mask. Yields the lane's number."""
+    if code.lanes == 1:
+        with code.when(mask):
+            yield constant(0)
+        return
+    whole = f"i{code.lanes}"
+    bits = code.assign(f"bitcast {code.typed(mask, True)} to {whole}")
+    bits = bits if code.lanes == 32 else code.assign(f"zext {whole} {bits} to i32")
+    waiting = Variable(code, Value(bits, INT), varying=False)
+    with code.loop() as leave_unless:
+        left = waiting.get()
+        leave_unless(scalars.with_number("ne", code, left, 0))
+        yield Value(code.call("i32", "llvm.cttz.i32", f"i32 {left.text}", "i1 true"), INT)
+        waiting.set(scalars.apply("and", code, left, scalars.with_number("sub", code, left, 1)))
+
+
+def _take_item(code: Code, words: int, item: Columns, ticket: Columns, lane: Value) -> None:
+    index = Value(code.assign("atomicrmw add ptr %queue, i32 1 monotonic", pure=False), INT)
+    limit = address(code, "%queue", constant(1))  # the host lowers it to interrupt the kernel
+    count = Value(code.assign(f"load volatile i32, ptr {limit}", pure=False), INT)
+    real = scalars.apply("lt", code, index, count)
+    number = scalars.select(code, real, index, constant(-1))
+    code.do(f"store i32 {number.text}, ptr {ticket.cell(code, constant(0), lane)}")
+    with code.when(real):
+        row = address(code, "%items", index, f"[{words} x i32]")
+        _copy(code, words, lambda at: (address(code, row, at), item.cell(code, at, lane)))
+
+
+def _hand_in(code: Code, program: Program, results: list[arrays.Array], ticket: Columns) -> None:
+    """Writes the results of the lanes in the mask."""
+    words = program.result.words
+    columns = Columns(code, words)
+    values = [value for result in results for value in arrays.elements(code, result).flat]
+    for offset, value in enumerate(values):
+        columns.store(code, constant(0), offset, value)
+    with _each_lane(code, code.mask) as lane:
+        index = code.assign(f"load i32, ptr {ticket.cell(code, constant(0), lane)}", pure=False)
+        row = address(code, "%results", Value(index, INT), f"[{words} x i32]")
+        _copy(code, words, lambda at: (columns.cell(code, at, lane), address(code, row, at)))
+
+
+def _copy(code: Code, words: int, source_and_target: Callable[[Value], tuple[str, str]]) -> None:
+    def copy_word(at: Value) -> None:
+        source, target = source_and_target(at)
+        code.do(f"store i32 {code.assign(f'load i32, ptr {source}', pure=False)}, ptr {target}")
+
+    if code.lanes == 1 and words <= REGISTER_WORDS:  # with no loop, it can live in registers
+        for word in range(words):
+            copy_word(constant(word))
+    else:
+        with code.repeat(words) as at:
+            copy_word(at)

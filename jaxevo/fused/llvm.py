@@ -1,0 +1,68 @@
+"""Turns LLVM text into machine code, and keeps the result for later processes."""
+
+import contextlib
+import hashlib
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import llvmlite
+from llvmlite import binding
+
+from jaxevo._internal.cache import cache_folder
+
+
+class Chip(NamedTuple):
+    """What to compile for, in LLVM's terms."""
+
+    triple: str
+    model: str
+    features: str = ""
+
+    def machine(self) -> binding.TargetMachine:
+        """LLVM's code generator for this chip."""
+        binding.initialize_all_targets()
+        binding.initialize_all_asmprinters()
+        target = binding.Target.from_triple(self.triple)
+        return target.create_target_machine(
+            self.model, self.features, opt=3, reloc="pic", codemodel="small"
+        )
+
+
+def optimise(text: str, chip: Chip) -> binding.ModuleRef:
+    """The checked and optimised module."""
+    machine = chip.machine()
+    module = binding.parse_assembly(text, binding.create_context())
+    module.triple, module.data_layout = chip.triple, str(machine.target_data)
+    module.verify()
+    options = binding.create_pipeline_tuning_options(speed_level=2)
+    options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
+    builder = binding.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+    return module
+
+
+def _generate(text: str, chip: Chip) -> bytes:
+    module, machine = optimise(text, chip), chip.machine()
+    if chip.triple.startswith("nvptx"):
+        return machine.emit_assembly(module).encode()
+    return machine.emit_object(module)
+
+
+def build(text: str, chip: Chip) -> bytes:
+    """An object file, or PTX for a GPU. A damaged or read-only cache is harmless."""
+    recipe = repr((llvmlite.__version__, Path(__file__).read_text("utf-8"), chip, text))
+    name = hashlib.sha256(recipe.encode()).hexdigest()
+    with contextlib.suppress(OSError):
+        entry = (cache_folder("kernels") / name).read_bytes()
+        if entry[:32] == hashlib.sha256(name.encode() + entry[32:]).digest():
+            return entry[32:]
+    built = _generate(text, chip)
+    with (
+        contextlib.suppress(OSError),
+        tempfile.TemporaryDirectory(dir=cache_folder("kernels")) as work,
+    ):
+        draft = Path(work, name)
+        draft.write_bytes(hashlib.sha256(name.encode() + built).digest() + built)
+        draft.replace(cache_folder("kernels") / name)
+    return built

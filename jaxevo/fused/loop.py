@@ -1,0 +1,25 @@
+"""What the compiler takes: a loop, in pieces."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+
+from jaxevo._internal.trees import PyTree
+
+
+class Loop(NamedTuple):
+    """The work of one individual, as four pure JAX functions. An engine computes, for each item:
+
+        state = start(shared, item)
+        while not done(state):
+            state = step(shared, item, state)
+        result = finish(state)
+
+    It takes the loop in pieces so that it can hand the lane of a finished item to the next one.
+    """
+
+    start: Callable[[PyTree, PyTree], PyTree]
+    step: Callable[[PyTree, PyTree, PyTree], PyTree]
+    done: Callable[[PyTree], jax.Array]
+    finish: Callable[[PyTree], PyTree]

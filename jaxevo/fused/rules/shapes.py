@@ -1,0 +1,103 @@
+"""Primitives that only move elements about. They cost no instructions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from jax.extend.core import JaxprEqn
+
+from jaxevo.fused import arrays
+from jaxevo.fused.arrays import Array
+from jaxevo.fused.code import Code
+from jaxevo.fused.lowering import result_type, rule, type_of
+
+Shape = tuple[int, ...]
+
+
+def _broadcast(x: np.ndarray, shape: Shape, params: dict[str, Any]) -> np.ndarray:
+    sizes = dict(zip(params["broadcast_dimensions"], x.shape, strict=True))
+    x = x.transpose(np.argsort(params["broadcast_dimensions"]).tolist())
+    return np.broadcast_to(x.reshape([sizes.get(axis, 1) for axis in range(len(shape))]), shape)
+
+
+def _slice(x: np.ndarray, shape: Shape, params: dict[str, Any]) -> np.ndarray:
+    strides = params["strides"] or [1] * x.ndim
+    return x[tuple(map(slice, params["start_indices"], params["limit_indices"], strides))]
+
+
+def _reshape(x: np.ndarray, shape: Shape, params: dict[str, Any]) -> np.ndarray:
+    return (x.transpose(params["dimensions"]) if params["dimensions"] else x).reshape(shape)
+
+
+_MOVES: dict[str, Callable[[np.ndarray, Shape, dict[str, Any]], np.ndarray]] = {
+    "broadcast_in_dim": _broadcast,
+    "copy": lambda x, shape, params: x,
+    "reshape": _reshape,
+    "rev": lambda x, shape, params: np.flip(x, params["dimensions"]),
+    "slice": _slice,
+    "squeeze": lambda x, shape, params: x.reshape(shape),
+    "stop_gradient": lambda x, shape, params: x,
+    "tile": lambda x, shape, params: np.tile(x, params["reps"]),
+    "transpose": lambda x, shape, params: x.transpose(params["permutation"]),
+}
+
+
+@rule(*_MOVES)
+def _move(code: Code, equation: JaxprEqn, array: Array) -> Array:
+    move, shape = _MOVES[equation.primitive.name], result_type(equation).shape
+    return arrays.rearrange(array, lambda x: move(x, shape, equation.params))
+
+
+@rule("name")
+def _name(code: Code, equation: JaxprEqn, array: Array) -> Array:
+    """`checkpoint_name(product, "unrounded")` lets every sum with that product round only once."""
+    if equation.params["name"] != "unrounded":
+        return array
+    return arrays.each(lambda _, x: replace(x, unrounded=True), code, array)
+
+
+@rule("device_put", "optimization_barrier")
+def _unchanged(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
+    return list(operands)
+
+
+@rule("split", "unstack")
+def _split(code: Code, equation: JaxprEqn, array: Array) -> list[Array]:
+    axis = equation.params["axis"]
+    ends = np.cumsum(equation.params.get("sizes", [1] * array.shape[axis]))
+
+    def part(start: int, end: int, shape: Shape) -> Array:
+        return arrays.rearrange(array, lambda x: x.take(range(start, end), axis).reshape(shape))
+
+    return list(map(part, [0, *ends], ends, (type_of(out).shape for out in equation.outvars)))
+
+
+@rule("concatenate")
+def _concatenate(code: Code, equation: JaxprEqn, *parts: Array) -> Array:
+    return np.concatenate([arrays.elements(code, x) for x in parts], equation.params["dimension"])
+
+
+@rule("stack")
+def _stack(code: Code, equation: JaxprEqn, *parts: Array) -> Array:
+    return np.stack([arrays.elements(code, x) for x in parts], equation.params["axis"])
+
+
+@rule("iota")
+def _iota(code: Code, equation: JaxprEqn) -> Array:
+    result = result_type(equation)
+    ranks = np.indices(result.shape, sparse=True)[equation.params["dimension"]]
+    counted = arrays.known(ranks, result.dtype)
+    return arrays.rearrange(counted, lambda x: np.broadcast_to(x, result.shape))
+
+
+@rule("pad")
+def _pad(code: Code, equation: JaxprEqn, array: Array, filler: Array) -> Array:
+    shape = result_type(equation).shape
+    padded = np.full(shape, arrays.elements(code, filler).item(), object)
+    low, _, gaps = np.reshape(equation.params["padding_config"], (-1, 3)).T
+    for index, value in np.ndenumerate(arrays.elements(code, array)):
+        place = low + np.array(index) * (gaps + 1)
+        if np.all((place >= 0) & (place < shape)):
+            padded[tuple(place.astype(int))] = value
+    return padded

@@ -1,0 +1,1 @@
+"""How a training goes: learners, the loop, champions, progress and launching."""

@@ -1,0 +1,189 @@
+"""Evolution as a learner: ask, evaluate and tell, for all runs in one batch."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxevo._internal.devices import compile_for_one_core, host_device, sum_over_processes
+from jaxevo._internal.precision import in_32_bits
+from jaxevo._internal.trees import PyTree
+from jaxevo.config.schema import Config
+from jaxevo.evaluation.checks import check_algorithm, is_built_in
+from jaxevo.evaluation.evaluator import Evaluator
+from jaxevo.evaluation.retests import Retests
+from jaxevo.evaluation.task import Scores, Task, mean_of_finite, training_seed
+from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.runs.checkpoint import Candidates
+from jaxevo.training.learner import Report
+from jaxevo.training.limits import require_memory, require_population_fits, working_bytes
+
+_GENES_PER_BLOCK = 2**24
+# Quick generations run in blocks, which share the cost of building a world and of reporting.
+_EPISODES_PER_BLOCK, _SEEDS_PER_BLOCK, _BLOCK_S = 2**16, 128, 1.0
+# So small a search would be all launches and transfers on a GPU, and all waking on many cores.
+_GENES_ON_HOST = 2**16
+
+State = tuple[PyTree, Population]
+"""The algorithm's state and its survivors, each with a leading axis of runs."""
+
+_GENOMES, _INIT, _ASK, _TELL = range(4)
+
+
+@in_32_bits
+class EvolutionLearner:
+    """The plain loop: one generation after another."""
+
+    def __init__(self, algorithm: Algorithm, task: Task, config: Config) -> None:
+        self.algorithm, self.task, self.config = algorithm, task, config
+        self.shape = (config.runs, config.population, task.policy.genes)
+        self.retests = Retests.of(algorithm)
+        require_population_fits(task, self.retests, config)
+        if not is_built_in(algorithm):
+            check_algorithm(algorithm, config.population, task.policy.genes, len(task.weights))
+        self._is_small = math.prod(self.shape) <= _GENES_ON_HOST
+        self._device = host_device() if self._is_small else jax.local_devices()[0]
+        terms = (len(task.weights),) if algorithm.multi_objective else ()
+        self.fitness_shape = (config.runs, config.population, *terms)
+        self.evaluate = self.prepare(jax.eval_shape(self._init, None))
+        self.engine = self.evaluate.engine
+
+    def prepare(self, state: State) -> Evaluator:
+        """Compiles what `advance` needs."""
+        evaluated = Population(
+            jax.ShapeDtypeStruct(self.shape, np.float32),  # type: ignore[arg-type]
+            jax.ShapeDtypeStruct(self.fitness_shape, np.float32),  # type: ignore[arg-type]
+        )
+        self._ask = self.compiled(self.ask, state, np.int32(0))
+        self._tell = self.compiled(self.tell, state, np.int32(0), evaluated)
+        runs, population, _ = self.shape
+        seeds = min(_EPISODES_PER_BLOCK // population, _SEEDS_PER_BLOCK)
+        quick = seeds // (runs * self.task.episodes)
+        self._length = (
+            max(1, min(quick, self.longest_block)) if self.task.simulator == "twin" else 1
+        )
+        return Evaluator(self.task, runs * population, self._length * runs, self.retests)
+
+    @property
+    def longest_block(self) -> int:
+        """How many generations' genomes fit in memory together."""
+        return _GENES_PER_BLOCK // max(math.prod(self.shape), 1)
+
+    def compiled(self, function: Callable, *examples: PyTree) -> Callable[..., Any]:
+        """The function, compiled now, so that no generation's time includes it."""
+        here = jax.sharding.make_single_device_sharding(self._device)
+        lowered = jax.jit(function, in_shardings=here, out_shardings=here).lower(*examples)
+        if self._is_small:
+            return compile_for_one_core(lowered)
+        program = lowered.compile()
+        advice = "Lower runs or population, or choose another algorithm."
+        require_memory(working_bytes(program), "The algorithm's arrays", advice)
+        return program
+
+    def _keys(self, purpose: int, generation: jax.Array | int) -> jax.Array:
+        """One key a run. Row i of an array drawn from it is individual i's, whatever the size."""
+        key = jax.random.fold_in(
+            jax.random.fold_in(jax.random.key(self.config.seed), purpose), generation
+        )
+        return jax.random.split(key, self.config.runs)
+
+    def _init(self, genomes: jax.Array | None) -> State:
+        if genomes is None:
+            keys = jax.vmap(lambda key: jax.random.split(key, self.shape[1]))(
+                self._keys(_GENOMES, 0)
+            )
+            genomes = jax.vmap(jax.vmap(self.task.policy.init))(keys)
+        algorithm_state = jax.vmap(self.algorithm.init)(self._keys(_INIT, 0), genomes)
+        unevaluated = Population(genomes, jnp.full(self.fitness_shape, -jnp.inf, jnp.float32))
+        state = algorithm_state, jax.vmap(self.algorithm.survivors)(algorithm_state, unevaluated)
+        return jax.tree.map(lambda x: x.astype(x.dtype), state)  # no weak types: they would change
+
+    def ask(self, state: State, generation: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """All runs' genomes for a generation, and the fitness above which each is retested."""
+        genomes = jax.vmap(self.algorithm.ask)(state[0], self._keys(_ASK, generation))
+        thresholds = self.retests.thresholds(self.algorithm, state[0], self.shape[:2])
+        return genomes.astype(jnp.float32), thresholds
+
+    def tell(
+        self, state: State, generation: jax.Array, evaluated: Population
+    ) -> tuple[State, jax.Array]:
+        """The next state, and the genome that each run recommends."""
+        algorithm_state = jax.vmap(self.algorithm.tell)(
+            state[0], self._keys(_TELL, generation), evaluated
+        )
+        winners = total(evaluated.fitness).argmax(axis=1)
+        best = evaluated.genomes[jnp.arange(len(winners)), winners]
+        survivors = jax.vmap(self.algorithm.survivors)(algorithm_state, evaluated)
+        return (algorithm_state, survivors), jax.vmap(self.algorithm.recommend)(
+            algorithm_state, best
+        )
+
+    def seeds(self, start: int, stop: int) -> np.ndarray:
+        """The episode seeds [generations, runs], repeated to fill a block."""
+        seed, runs = self.config.seed, range(self.config.runs)
+        seeds = [training_seed(seed, r, g) for g in range(start, stop) for r in runs]
+        return np.resize(np.array(seeds, np.int32), (self._length, len(runs)))
+
+    def fitness_of(self, scores: Scores) -> np.ndarray:
+        """Fitness in the form that the algorithm takes."""
+        return scores.terms if self.algorithm.multi_objective else scores.fitness
+
+    def init(self, genomes: np.ndarray | None) -> State:
+        return self.compiled(self._init, genomes)(genomes)
+
+    def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
+        runs, population, genes = self.shape
+        seeds = self.seeds(start, min(start + self._length, stop))
+        slots, deadline = np.repeat(np.arange(runs), population), time.monotonic() + _BLOCK_S
+        played = []
+        for i in range(min(self._length, stop - start)):
+            genomes, thresholds = map(np.asarray, self._ask(state, np.int32(start + i)))
+            flat = genomes.reshape(len(slots), genes)
+            scores = self.evaluate(flat, seeds.ravel(), i * runs + slots, thresholds.ravel())
+            fitness = self.fitness_of(scores).reshape(self.fitness_shape)
+            evaluated = Population(genomes, fitness)  # type: ignore[arg-type]
+            state, recommended = self._tell(state, np.int32(start + i), evaluated)
+            played.append((genomes, scores, total(np.asarray(state[1].fitness))))
+            if start == 0 or sum_over_processes(time.monotonic() > deadline):  # all stop as one
+                break
+        genomes, scores, surviving = jax.tree.map(lambda *x: np.stack(x), *played)
+        scores = jax.tree.map(lambda x: x.reshape(len(x), runs, population, *x.shape[2:]), scores)
+        seeds = seeds[: len(played)]
+        return state, report(genomes, seeds, scores, surviving, np.asarray(recommended))
+
+    def population(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        return np.asarray(state[1].genomes), np.asarray(state[1].fitness)
+
+    def forget(self, state: State) -> State:
+        return self.compiled(jax.vmap(self.algorithm.forget), state[0])(state[0]), state[1]
+
+    def close(self) -> None:
+        self.evaluate.close()
+
+
+def total(fitness: Any) -> Any:
+    """Fitness [runs, size], from itself or from its terms [runs, size, terms]."""
+    return fitness.sum(axis=2) if fitness.ndim == 3 else fitness
+
+
+def report(
+    genomes: np.ndarray,
+    seeds: np.ndarray,
+    scores: Scores,
+    surviving: np.ndarray,
+    recommended: np.ndarray,
+) -> Report:
+    """Sums up genomes, scores and survivors' fitness that are shaped [generations, runs, size]."""
+    winners = (*np.indices(seeds.shape), scores.fitness.argmax(axis=2))
+    measures = {name: values[winners] for name, values in scores.measures.items()}
+    metrics = {
+        "best": surviving.max(axis=2),
+        "mean": mean_of_finite(surviving, otherwise=-np.inf),
+        "ticks": scores.ticks.sum(axis=2),
+    }
+    best = Candidates(genomes[winners], scores.fitness[winners], seeds, measures)
+    return Report(metrics, recommended, best)

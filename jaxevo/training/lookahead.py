@@ -1,0 +1,164 @@
+"""Fills a big device with a small population, by evaluating future generations early.
+
+In the paper's EP, 98 children of 100 lose to their parent and leave no trace. So we replay a
+window of generations on the guess that every child not yet evaluated loses, evaluate the earliest
+of those children, and replay again. A winner changes its lineage's later children, whose results
+are then thrown away. The generations before the first guess are the plain loop's, step for step,
+and the window slides past them.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxevo._internal.devices import on_cpu
+from jaxevo._internal.precision import in_32_bits
+from jaxevo.config.schema import Config
+from jaxevo.engines.select import lanes
+from jaxevo.evaluation.evaluator import Evaluator
+from jaxevo.evaluation.limits import bytes_per_seed
+from jaxevo.evaluation.retests import Retests
+from jaxevo.evaluation.task import Scores, Task
+from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.training.evolution import EvolutionLearner, State, report
+from jaxevo.training.learner import Report
+
+_ITEMS_PER_CPU_LANE = 16  # enough refills that lanes seldom wait for the last car of a batch
+_MAX_DEPTH = 128  # few lineages go longer than this without a winner
+_BATCHES_PER_WINDOW, _MAX_WINDOW = 8, 384  # so far may one lineage get ahead of another
+_WORLD_BYTES = 2**25
+
+
+def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
+    """How many generations fill the devices. Below 2, looking ahead gains nothing."""
+    if not algorithm.looks_ahead or algorithm.multi_objective or task.simulator != "twin":
+        return 1
+    # A GPU's batch lasts as long as its longest episode, so all start at once, retests included.
+    items = (
+        _ITEMS_PER_CPU_LANE * lanes()
+        if on_cpu()
+        else lanes() // Retests.of(algorithm).with_first(1)
+    )
+    return min(items // (config.runs * config.population * task.episodes), _MAX_DEPTH)
+
+
+class Window(NamedTuple):
+    """What a replay asked for and saw, with leading axes [generations, runs, population]."""
+
+    genomes: np.ndarray
+    thresholds: np.ndarray
+    fitness: np.ndarray
+    known: np.ndarray  # whether the fitness belongs to the genome, or is a guess
+    surviving: np.ndarray
+
+
+class Settled(NamedTuple):
+    """The search after the generations of a replay that needed no guess."""
+
+    generations: jax.Array
+    state: State
+    recommended: jax.Array
+
+
+@in_32_bits
+class LookAhead(EvolutionLearner):
+    """A search with the plain loop's results, in fewer and larger batches."""
+
+    def prepare(self, state: State) -> Evaluator:
+        runs, population, _ = self.shape
+        tests = runs * self.retests.with_first(self.task.episodes)
+        longest = min(self.longest_block, _WORLD_BYTES // (tests * bytes_per_seed(self.task.env)))
+        ahead = max(1, min(depth(self.algorithm, self.task, self.config), longest))
+        self._batch = ahead * runs * population
+        self._length = max(1, min(_BATCHES_PER_WINDOW * ahead, _MAX_WINDOW, longest))
+        self._window = Window(
+            np.zeros((self._length, *self.shape), np.float32),
+            np.zeros((self._length, runs, population), np.float32),
+            np.zeros((self._length, runs, population), np.float32),
+            np.zeros((self._length, runs, population), bool),
+            np.zeros((self._length, *state[1].fitness.shape[:2]), np.float32),
+        )
+        self._scores: Scores | None = None  # of the window's genomes
+        self._asked = range(0)  # the generations that the window holds
+        self._replay = self.compiled(self.replay, state, np.int32(0), np.int32(0), self._window)
+        return Evaluator(self.task, self._batch, self._length * runs, self.retests)
+
+    def replay(
+        self, state: State, start: jax.Array, count: jax.Array, before: Window
+    ) -> tuple[Settled, Window]:
+        """Runs generations on the fitness that is known, and on minus infinity for the rest."""
+
+        def generation(i: jax.Array, carry: tuple[State, Settled, Window]) -> tuple:
+            state, settled, window = carry
+            # The barrier keeps the rounding that `ask` has when it is compiled alone.
+            genomes, thresholds = jax.lax.optimization_barrier(self.ask(state, start + i))
+            # One reduction, since XLA may compute an elementwise test anew for each use.
+            asked = (
+                jnp.dstack([genomes, thresholds]),
+                jnp.dstack([before.genomes[i], before.thresholds[i]]),
+            )
+            known = before.known[i] & _same_bits(*asked).all(axis=2)
+            fitness = jnp.where(known, before.fitness[i], -jnp.inf)
+            state, recommended = self.tell(state, start + i, Population(genomes, fitness))
+            sure, now = known.all() & (settled.generations == i), Settled(i + 1, state, recommended)
+            settled = jax.tree.map(lambda new, old: jnp.where(sure, new, old), now, settled)
+            row = Window._make((genomes, thresholds, fitness, known, state[1].fitness))
+            return state, settled, jax.tree.map(lambda x, y: x.at[i].set(y), window, row)
+
+        none = Settled(jnp.int32(0), state, state[1].genomes[:, 0])
+        return jax.lax.fori_loop(0, count, generation, (state, none, before))[1:]
+
+    def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
+        # Winners are common at first, so the window opens gradually.
+        count = min(self._length, stop - start, 1 + _BATCHES_PER_WINDOW * start)
+        generations = range(start, start + count)
+        seeds, done = self.seeds(start, generations.stop), 0
+        self._slide(generations)
+        while not done:
+            self._evaluate_guesses(seeds)
+            settled, window = self._replay(state, np.int32(start), np.int32(count), self._window)
+            self._window, self._asked = jax.tree.map(np.array, window), generations
+            done = int(settled.generations)
+        window, scores = jax.tree.map(lambda x: x[:done], (self._window, self._scores))
+        recommended = np.asarray(settled.recommended)
+        return settled.state, report(
+            window.genomes, seeds[:done], scores, window.surviving, recommended
+        )
+
+    def _slide(self, generations: range) -> None:
+        """Moves the window to these generations, and keeps what it knows of them."""
+        old, start = self._asked, generations.start
+        self._asked = range(start, min(old.stop, generations.stop) if start in old else start)
+        self._window, self._scores = jax.tree.map(
+            lambda x: np.roll(x, old.start - start, axis=0), (self._window, self._scores)
+        )
+        self._window.known[len(self._asked) :] = False
+
+    def _evaluate_guesses(self, seeds: np.ndarray) -> None:
+        """Replaces a batch of guesses by their true fitness."""
+        window = self._window
+        if not (guessed := ~window.known[: len(self._asked)]).any():
+            return
+        chosen = _earliest(guessed, self._batch)
+        slots = np.ravel_multi_index(chosen[:2], seeds.shape)
+        new = self.evaluate(window.genomes[chosen], seeds.ravel(), slots, window.thresholds[chosen])
+        self._scores = (self._scores or _blank(new, window.known.shape)).with_rows(chosen, new)
+        window.fitness[chosen], window.known[chosen] = new.fitness, True
+
+
+def _same_bits(x: jax.Array, y: jax.Array) -> jax.Array:
+    """All NaNs count as one, since a compiler may give each copy of one another sign."""
+    return (x.view(jnp.int32) == y.view(jnp.int32)) | (jnp.isnan(x) & jnp.isnan(y))
+
+
+def _earliest(guessed: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+    """The indices of the guesses that rest on the fewest other guesses of their lineage."""
+    indices = np.nonzero(guessed)
+    order = np.argsort(guessed.cumsum(axis=0)[indices], kind="stable")[:count]
+    return tuple(index[order] for index in indices)
+
+
+def _blank(like: Scores, shape: tuple[int, ...]) -> Scores:
+    return jax.tree.map(lambda x: np.zeros(shape + x.shape[1:], x.dtype), like)

@@ -1,0 +1,325 @@
+"""Every rule of the fused engine against JAX itself, on ordinary and on awkward numbers."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from jax.ad_checkpoint import checkpoint_name
+
+from jaxevo._internal import devices
+from jaxevo.engines.fused import FusedEngine
+from jaxevo.fused import cpu, quotients, scalars
+from jaxevo.fused.code import Code, constant
+from jaxevo.fused.lowering import RULES
+from tests.fused.programs import once
+
+COUNT = 2000
+FLOATS = [0, -0.0, 1, -1, 0.5, -0.5, 2, -2, 2.5, 3, -3, np.nan, np.inf, -np.inf, 1e-20, 88.5, -87]
+INTEGERS = [0, 1, -1, 2, 31, 32, 33, -7, 2**31 - 1, -(2**31)]
+CONSTANTS = np.linspace(-3, 3, 200, dtype=np.float32)
+
+
+def draw(rng, ordinary, awkward, share=0.3):
+    special = rng.choice(np.array(awkward, ordinary.dtype), ordinary.shape)
+    return np.where(rng.random(ordinary.shape) < share, special, ordinary)
+
+
+@functools.cache
+def inputs():
+    rng = np.random.default_rng(0)
+
+    def floats(*shape, share=0.3):
+        size = (COUNT, *shape)
+        spread = rng.normal(size=size) * 10 ** rng.uniform(-2, 2, size)
+        return draw(rng, spread.astype(np.float32), FLOATS, share)
+
+    def integers(limit, *shape):
+        return draw(rng, rng.integers(-limit, limit, (COUNT, *shape), np.int32), INTEGERS)
+
+    def grid(*shape):  # sums of these are exact, in any order
+        whole = rng.integers(-8, 8, (COUNT, *shape)).astype(np.float32)
+        return draw(rng, whole, [np.nan, np.inf, -np.inf], share=0.02)
+
+    shared = {
+        "table": rng.normal(size=(3, 50, 7)).astype(np.float32),
+        "short": rng.normal(size=5).astype(np.float32),
+        "flags": rng.random(41) < 0.5,
+        "count": np.int32(4),
+    }
+    item = {"x": floats(), "y": floats(), "z": floats(), "huge": floats() * np.float32(1e8)}
+    item |= {"i": integers(2**31), "j": integers(40), "k": integers(6), "ks": integers(7, 3)}
+    item |= {"u": integers(2**31).view(np.uint32), "v": integers(40).view(np.uint32)}
+    item |= {"p": rng.random(COUNT) < 0.5, "q": rng.random(COUNT) < 0.5}
+    item |= {"a": grid(5), "m": grid(3, 5), "long": grid(70)}
+    return shared, item
+
+
+def of(function, *names, **keywords):
+    return lambda s, t: function(*((s | t)[name] for name in names), **keywords)
+
+
+def named(functions, *operands):
+    return {
+        f"{name}({','.join(names)})": of(getattr(lax, name), *names)
+        for name in functions.split()
+        for names in operands
+    }
+
+
+def key(t):
+    return jax.random.key(t["i"])
+
+
+def collatz(n):
+    def step(carry):
+        n, steps = carry
+        return lax.cond(n % 2 == 0, lambda: n // 2, lambda: 3 * n + 1), steps + 1
+
+    return lax.while_loop(lambda carry: carry[0] != 1, step, (n, 0))[1]
+
+
+def running_sum(t, **options):
+    return lax.scan(lambda c, x: (c + x[0], (c * x, x > 0)), t["a"][0], t["m"] * 2, **options)
+
+
+@jax.custom_vjp
+def doubled(x):
+    return 2 * x
+
+
+doubled.defvjp(lambda x: (2 * x, None), lambda _, g: (2 * g,))
+
+ARITHMETIC = {
+    **named("add sub mul div max min eq ne lt le gt ge", "xy", "ij", "ji", "uv"),
+    **named("rem", "xy", "ij", "ji", "uv"),
+    **named("bitwise_and bitwise_or bitwise_xor max min lt", "pq"),
+    **named("shift_left shift_right_logical shift_right_arithmetic bitwise_xor", "ij", "uv"),
+    **named("neg abs sign square", "x", "i"),
+    **named("floor ceil round is_finite sqrt", "x"),
+    **named("bitwise_not population_count", "i", "u"),
+    **named("clamp", "xyz", "ijk"),
+    **named("select", "pxy", "pij"),
+    **{
+        f"{name} as {dtype}": of(lax.convert_element_type, name, new_dtype=dtype)
+        for name in ("x", "huge", "i", "u", "p")
+        for dtype in ("float32", "int32", "uint32", "bool")
+    },
+    **{f"power {y}": of(lax.integer_pow, "x", y=y) for y in (-2, 0, 1, 3, 6)},
+    "not": of(jnp.logical_not, "p"),
+    "round to even": of(jnp.round, "x"),
+    "bitcast": lambda s, t: lax.bitcast_convert_type(t["x"], jnp.int32),
+    "by constants": lambda s, t: (t["i"] // 7, t["i"] % -3, t["u"] % 10, t["x"] / 3, t["x"] * 0),
+    "select_n": lambda s, t: lax.select_n(t["u"].astype(int) % 3, t["x"], t["y"], t["z"]),
+    "gradient": lambda s, t: jax.grad(lambda x: x * x + x)(t["x"]),
+    "folded": lambda s, t: (
+        (jnp.arange(-4, 4) * 3 - 1) // 2 % 5 << 2,
+        lax.div(jnp.arange(-4, 4), jnp.arange(-1, 7)),
+        (jnp.array([np.nan, 1e20, -2.5]) / 2).astype(int),
+    ),
+}
+
+UNARY = "acos asin atan atanh cos cosh erf_inv exp exp2 expm1 log log1p logistic rsqrt sin sinh"
+FUNCTIONS = {
+    **named(UNARY + " tan tanh", "x"),
+    **named("atan2 pow", "xy"),
+    "log2": of(jnp.log2, "x"),
+    "wide angles": lambda s, t: (jnp.sin(t["x"] * 100), jnp.cos(t["x"] * 100)),
+    "atan2 of 1": lambda s, t: jnp.arctan2(t["x"], 1.0),
+}
+
+ARRAYS = {
+    **{
+        f"{name} {axis}": of(getattr(jnp, name), "m", axis=axis)
+        for name in ("sum", "prod", "max", "min", "any", "all", "argmax", "argmin")
+        for axis in (0, None)
+    },
+    **{name: of(getattr(lax, name), "m", axis=1) for name in ("cumsum", "cumprod", "cummax")},
+    "cummin": of(lax.cummin, "ks", reverse=True),
+    "xor": of(lax.reduce_xor, "ks", axes=(0,)),
+    "empty": lambda s, t: (t["a"][:0].sum(), t["a"][:0].prod(), (t["a"][:0] > 0).all()),
+    "sort": lambda s, t: (jnp.sort(t["m"], axis=0), jnp.argsort(t["a"])),
+    "sort by two": lambda s, t: lax.sort((t["ks"] % 2, t["ks"] % 3, t["a"][:3]), num_keys=2),
+    "matmul": lambda s, t: (t["m"] @ t["a"], t["m"] @ t["m"].T, t["ks"] @ t["ks"]),
+    "batched dot": lambda s, t: jnp.einsum("ab,acb->ca", t["m"], t["long"][:30].reshape(3, 2, 5)),
+    "reshape": lambda s, t: (t["m"].T.reshape(-1)[1::2], lax.reshape(t["m"], (5, 3), (1, 0))),
+    "join": lambda s, t: (jnp.concatenate([t["a"], s["short"]]), jnp.stack([t["a"]] * 2, 1)),
+    "split": lambda s, t: (jnp.split(t["m"], [2], axis=1), jnp.unstack(t["m"], axis=1)),
+    "tile": lambda s, t: (jnp.tile(t["m"], (2, 1)), jnp.flip(t["m"], 1), jnp.eye(3)),
+    "pad": lambda s, t: lax.pad(t["m"], t["x"], [(1, -1, 1), (-2, 2, 0)]),
+    "identities": lambda s, t: lax.optimization_barrier(
+        jax.device_put(checkpoint_name(lax.stop_gradient(jnp.copy(t["a"])), "a"))
+    ),
+    "unrounded": lambda s, t: checkpoint_name(t["a"] * 3, "unrounded") - 1,
+}
+
+INDEXING = {
+    "row": lambda s, t: s["table"][t["k"], t["j"]],
+    "row of a slice": lambda s, t: s["table"][t["k"]][t["j"]][t["ks"][0]],
+    "column": lambda s, t: s["table"].T[t["k"], t["j"]],
+    "uneven": lambda s, t: s["table"][:, :4, :3].reshape(-1)[t["j"]],
+    "backwards": lambda s, t: s["table"][1, ::-1][t["j"]],
+    "rows": lambda s, t: s["table"][1][t["ks"]],
+    "last word": lambda s, t: s["table"].reshape(-1)[t["i"]],
+    "unsigned": lambda s, t: s["table"][0, t["v"], 2],
+    "short": lambda s, t: (s["short"][t["k"]], s["flags"][t["j"]], s["flags"][s["count"]]),
+    "constant": lambda s, t: jnp.asarray(CONSTANTS)[t["j"]],
+    "own": lambda s, t: (t["a"][t["k"]], t["long"][t["j"]], t["long"][s["count"]]),
+    "computed": lambda s, t: ((t["m"] + 1)[t["k"], t["ks"][0]], (t["long"] > 0)[t["j"]]),
+    "window": lambda s, t: lax.dynamic_slice(t["m"] * 2, (t["k"], t["j"]), (2, 3)),
+    "fill": lambda s, t: jnp.take(t["m"], t["ks"], axis=1),
+    "along": lambda s, t: jnp.take_along_axis(t["m"], t["ks"][:, None], axis=1),
+    "update": lambda s, t: lax.dynamic_update_slice(t["m"], t["a"][None, :2], (t["k"], t["j"])),
+    "set": lambda s, t: (t["m"].at[t["k"]].set(t["a"]), t["m"].at[1, 2:4].set(t["x"])),
+    "clip": lambda s, t: t["m"].at[:, t["k"]].set(7.0, mode="clip"),
+    **{
+        name: lambda s, t, name=name: getattr(t["a"].at[t["ks"]], name)(t["m"][0, :3])
+        for name in ("add", "subtract", "multiply", "min", "max")
+    },
+    "batched": lambda s, t: jax.vmap(lambda row, k: row.at[k].add(1.0))(t["m"], t["ks"]),
+    "search": lambda s, t: [
+        jnp.searchsorted(CONSTANTS, t["x"], side) for side in ("left", "right")
+    ],
+    "interp": lambda s, t: jnp.interp(t["x"], jnp.arange(5.0), jnp.arange(5.0) ** 2),
+}
+
+CONTROL = {
+    "cond": lambda s, t: lax.cond(t["p"], lambda a: a + 1, lambda a: a, t["a"]),
+    "shared cond": lambda s, t: lax.cond(s["count"] > 2, lambda: t["x"], lambda: -t["y"]),
+    "switch": lambda s, t: lax.switch(t["k"], [jnp.abs, jnp.negative, jnp.square], t["x"]),
+    "while": lambda s, t: collatz(t["j"] % 30 + 1),
+    "endless if unwanted": lambda s, t: lax.cond(
+        t["p"], lambda: collatz(jnp.where(t["p"], 6, 0)), lambda: -1
+    ),
+    "shared bound": lambda s, t: lax.fori_loop(0, s["count"], lambda i, c: c + t["a"][i], 0.0),
+    "own bound": lambda s, t: lax.fori_loop(0, t["k"] % 5, lambda i, c: c + t["a"][i], 0.0),
+    "swap": lambda s, t: lax.fori_loop(0, 3, lambda i, c: (c[1], c[0] + i), (0, t["k"])),
+    "nested": lambda s, t: lax.fori_loop(
+        0, 3, lambda i, c: lax.fori_loop(0, i, lambda j, c: c + t["m"][i, j], c), 0.0
+    ),
+    "scan": lambda s, t: running_sum(t),
+    "scan backwards": lambda s, t: running_sum(t, reverse=True),
+    "scan unrolled": lambda s, t: running_sum(t, reverse=True, unroll=True),
+    "calls": lambda s, t: (jax.nn.relu(t["x"]), doubled(t["x"])),
+    "uniform": lambda s, t: jax.random.uniform(key(t), (2, 2)),
+    "normal": lambda s, t: jax.random.normal(jax.random.fold_in(key(t), t["u"])),
+    "raw keys": lambda s, t: jax.random.split(jax.random.PRNGKey(t["j"])),
+    "randint": lambda s, t: jax.random.randint(key(t), (), 0, 10),
+    "take keys": lambda s, t: jax.random.key_data(jnp.take(jax.random.split(key(t), 3), t["ks"])),
+    "vmap of while": lambda s, t: jax.vmap(collatz)(t["ks"] % 30 + 1),
+    "vmap of while, rows": lambda s, t: jax.vmap(
+        lambda n, row: lax.fori_loop(0, n, lambda i, row: row[::-1] + i, row)
+    )(t["ks"] % 4, t["m"]),
+    "keys in loops": lambda s, t: lax.scan(
+        lambda old, new: (new, jax.random.bits(old)), key(t), jax.random.split(key(t), 3)
+    )[1],
+}
+
+GROUPS = {
+    "arithmetic": ARITHMETIC,
+    "functions": FUNCTIONS,
+    "arrays": ARRAYS,
+    "indexing": INDEXING,
+    "control": CONTROL,
+}
+
+
+def all_cases(group):
+    return lambda shared, item: {name: case(shared, item) for name, case in GROUPS[group].items()}
+
+
+@functools.cache
+def results(group):
+    shared, items = inputs()
+    fused = FusedEngine(once(all_cases(group)), shared, items)(shared, items)
+    one_by_one = jax.jit(lambda s, t: lax.map(functools.partial(all_cases(group), s), t))
+    return fused, one_by_one(shared, items)
+
+
+@pytest.mark.parametrize(("group", "name"), [(g, name) for g in GROUPS for name in GROUPS[g]])
+def test_matches_jax(group, name):
+    fused, expected = (jax.tree.leaves(result[name]) for result in results(group))
+    for ours, theirs in zip(fused, expected, strict=True):
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        if ours.dtype != np.float32:
+            np.testing.assert_array_equal(ours, theirs)
+        else:
+            np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-37)
+
+
+RIGHT_VALUES = {
+    "multiples": (lambda x: [x % y for y in (41.0, 47.0, 55.0, 61.0)], 41 * 47 * 55 * 61, [0] * 4),
+    "remainder": (lambda x: [x % 41.0, x // 41.0, 2 * x % 41.0, 2 * x // 41.0], 41, [0, 1, 0, 2]),
+    "huge remainder": (lambda x: x % 7.0, 1.6710749e8, 2),
+    "square": (lambda x: (x**2.0).astype(int), 7, 49),
+    "root": (lambda x: x**0.5, 169, 13),
+    "powers": (lambda x: [2.0**x, jnp.exp2(x), 3.0**x, x**5.0], 15, [2**15, 2**15, 3**15, 15**5]),
+    "logarithms": (lambda x: [jnp.log2(x * 8.192), jnp.log10(x).astype(int)], 1000, [13, 3]),
+    "huge angle": (jnp.sin, 1e7, np.float32(np.sin(1e7))),
+    "constant angle": (lambda x: jnp.cos(360.0) - jnp.cos(x), 360, 0),
+    "empty min": (lambda x: jnp.min(x[None][:0], initial=jnp.inf), 1, np.inf),
+    "empty max": (lambda x: jnp.max(x[None][:0], initial=-jnp.inf), 1, -np.inf),
+    "fraction of a product": (lambda x: x * 0.7 - jnp.floor(x * 0.7), 10, 0),
+    "acos of a product": (lambda x: jnp.arccos(x / 3), 3, 0),
+    "zeros": (lambda x: 1 / jnp.array([jax.nn.relu(x), jnp.sin(x)]), -0.0, [np.inf, -np.inf]),
+    "count": (lambda x: lax.fori_loop(1, 611, lambda t, n: n + (t * x % 61.0 == 0), 0), 1, 10),
+}
+
+
+@pytest.mark.parametrize(("function", "x", "right"), RIGHT_VALUES.values(), ids=RIGHT_VALUES)
+def test_values_that_shortcuts_would_miss(function, x, right):
+    items, loop = np.float32([x]), once(lambda _, x: function(x))
+    np.testing.assert_array_equal(np.squeeze(FusedEngine(loop, (), items)((), items)), right)
+
+
+def primitives(jaxpr):
+    for equation in jaxpr.eqns:
+        yield equation.primitive.name
+        for inner in jax.extend.core.jaxprs_in_params(equation.params):
+            yield from primitives(inner)
+
+
+def test_every_rule_is_tested():
+    shared, items = inputs()
+    item = jax.tree.map(lambda x: x[0], items)
+    traced = (jax.jit(all_cases(group)).trace(shared, item).lojax.jaxpr.jaxpr for group in GROUPS)
+    tested = {name for jaxpr in traced for name in primitives(jaxpr)}
+    only_in_some_versions = {"log2", "one_minus_square", "closed_call"}
+    assert set(RULES) - tested <= only_in_some_versions
+
+
+@pytest.fixture
+def a_gpus_quotients(monkeypatch):
+    """Makes a CPU divide as a GPU does, from its own instructions as the rough estimates."""
+
+    class Substituting(Code):
+        def __init__(self, lanes):
+            super().__init__(lanes)
+            self.substitutes = quotients.SUBSTITUTES
+
+    def rough(name, code, x):
+        with monkeypatch.context() as patch:
+            patch.setattr(code, "substitutes", {})
+            x = x if name == "rcp" else scalars.apply("sqrt", code, x)
+            return x if name == "sqrt" else scalars.apply("div", code, constant(1, x.dtype), x)
+
+    if devices.on_cpu():
+        monkeypatch.setattr(cpu, "Code", Substituting)
+        monkeypatch.setattr(quotients, "_rough", rough)
+
+
+def test_a_gpu_rounds_quotients_and_roots_as_ieee_754_says(a_gpus_quotients):
+    rng = np.random.default_rng(0)
+    spread = rng.choice([-1, 1], (2, 10**6)) * 10 ** rng.uniform(-25, 38.5, (2, 10**6))
+    awkward = [*FLOATS, np.nextafter(np.float32(1), 0), 2.0**126, 3.4e38]
+    x, y = items = tuple(draw(rng, spread.astype(np.float32), awkward, share=0.01))
+    loop = once(lambda _, item: (item[0] / item[1], 1 / item[1], jnp.sqrt(item[0])))
+    with np.errstate(all="ignore"):
+        expected = x / y, 1 / y, np.sqrt(x)
+    for ours, theirs in zip(FusedEngine(loop, (), items)((), items), expected, strict=True):
+        tiny = (np.abs(theirs) < 1e-30) & (theirs != 0)
+        np.testing.assert_array_equal(ours[~tiny], theirs[~tiny])
+        np.testing.assert_allclose(ours[tiny], theirs[tiny], rtol=1e-6, atol=2e-38)
+        assert (np.signbit(ours) == np.signbit(theirs))[theirs == 0].all()
