@@ -5,7 +5,7 @@ broadcast into a wrong result.
 """
 
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jax
@@ -225,10 +225,12 @@ def check_algorithm(
     )
     aims = (terms,) if algorithm.multi_objective else ()
 
-    def individuals(size: int) -> Population:
-        return Population(_floats(size, genes), _floats(size, *aims))  # type: ignore[arg-type]
+    def individuals(size: int, names: Iterable[str]) -> Population:
+        measures = dict.fromkeys(names, _floats(size))
+        return Population(_floats(size, genes), _floats(size, *aims), measures)
 
-    key, evaluated, genome = _key(), individuals(population), _floats(genes)
+    key, genome = _key(), _floats(genes)
+    evaluated = individuals(population, algorithm.measure_names)
     state = init(key, evaluated.genomes)
     ask.expect("genomes", ask(state, key), evaluated.genomes, "[population, genes] is")
     tell.expect("state", tell(state, key, evaluated), state, "init made it")
@@ -238,4 +240,6 @@ def check_algorithm(
         threshold.expect("fitness", threshold(state), _floats(population), "one for each genome is")
     kept = survivors(state, evaluated)
     rows = getattr(getattr(kept, "genomes", None), "shape", ())[:-1] or (population,)
-    survivors.expect("survivors", kept, individuals(rows[0]), "a Population needs")
+    expected = individuals(rows[0], getattr(kept, "measures", ()))
+    survivors.expect("survivors", kept, expected, "a Population needs")
+    _Method(algorithm, "metrics").expect_measures(state)

@@ -1,17 +1,58 @@
 """The interface of search algorithms."""
 
-from typing import ClassVar, NamedTuple
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
+from jax.tree_util import GetAttrKey
 
 from jaxevo._internal.ranges import Checked
 
 
-class Population(NamedTuple):
-    """Genomes with their fitness. Higher is better, and a broken individual has minus infinity."""
+class _Pair(NamedTuple):
+    genomes: jax.Array
+    fitness: jax.Array
 
-    genomes: jax.Array  # [size, genes]
-    fitness: jax.Array  # [size], or [size, terms] for a multi-objective algorithm
+
+@jax.tree_util.register_pytree_with_keys_class
+class Population(_Pair):
+    """Genomes with their fitness. It unpacks as those two, and carries any measures beside them.
+
+    Attributes:
+        genomes: [size, genes]
+        fitness: [size], or [size, terms] for a multi-objective algorithm. Higher is better, and a
+            broken individual has minus infinity.
+        measures: [size] for each of the algorithm's `measure_names`: the mean over an
+            individual's episodes, or NaN if it has none.
+
+    Example:
+        >>> import numpy as np
+        >>> evaluated = Population(np.eye(2), np.zeros(2), {"damage": np.ones(2)})
+        >>> genomes, fitness = evaluated
+        >>> evaluated.measures["damage"]
+        array([1., 1.])
+    """
+
+    measures: Mapping[str, jax.Array] = MappingProxyType({})
+
+    def __new__(cls, genomes: Any, fitness: Any, measures: Mapping[str, Any] | None = None) -> Self:
+        population = super().__new__(cls, genomes, fitness)
+        population.measures = dict(measures or {})
+        return population
+
+    def _replace(self, **changes: Any) -> Self:  # type: ignore[override]
+        return type(self)(**self._asdict() | {"measures": self.measures} | changes)
+
+    def tree_flatten_with_keys(self) -> tuple[list[tuple[GetAttrKey, Any]], None]:
+        fields = self._asdict() | {"measures": dict(self.measures)}
+        return [(GetAttrKey(name), value) for name, value in fields.items()], None
+
+    @classmethod
+    def tree_unflatten(cls, _: None, children: Sequence[Any]) -> Self:
+        population = cls(*children[:2])
+        population.measures = children[2]  # JAX may pass anything in a dict's place
+        return population
 
 
 class Algorithm[State](Checked):
@@ -37,6 +78,11 @@ class Algorithm[State](Checked):
         """
         return False
 
+    @property
+    def measure_names(self) -> tuple[str, ...]:
+        """The measures of each individual that `tell` finds in `evaluated.measures`."""
+        return ()
+
     def init(self, key: jax.Array, genomes: jax.Array) -> State:
         """Starts from unevaluated genomes [population, genes], random or from an earlier run."""
         raise NotImplementedError
@@ -56,6 +102,10 @@ class Algorithm[State](Checked):
     def survivors(self, state: State, evaluated: Population) -> Population:
         """The population after `tell`, which the metrics describe and the checkpoint keeps."""
         return evaluated
+
+    def metrics(self, state: State) -> dict[str, jax.Array]:
+        """Scalars that describe the state after `tell`. Each becomes a column of metrics.csv."""
+        return {}
 
     def recommend(self, state: State, best: jax.Array) -> jax.Array:
         """The genome to try on validation seeds; by default `best`, that of the generation."""

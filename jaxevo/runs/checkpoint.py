@@ -49,6 +49,7 @@ class Checkpoint:
     # had. A resume goes on from these champions, which the scheduled validations chose.
     scheduled_champions: Candidates | None = None
     content_sha256: dict[str, str] = field(default_factory=dict)  # of `external_content`
+    population_measures: dict[str, np.ndarray] = field(default_factory=dict)  # [runs, size]
 
 
 def require_known_format(found: Any, source: Path) -> None:
@@ -105,6 +106,7 @@ def _pack(saved: Checkpoint) -> tuple[arrays.Groups, dict[str, Any]]:
         **_pack_champions(saved.champions, ""),
         **_pack_champions(saved.scheduled_champions, "scheduled_"),
         "metrics": saved.metrics,
+        "population_measures": saved.population_measures,
         "learner": {str(i): array for i, array in enumerate(saved.learner.values())},
         "run": {
             "elapsed_s": saved.elapsed_s,
@@ -128,6 +130,7 @@ def _unpack(groups: arrays.Groups, metadata: dict[str, Any]) -> Checkpoint:
         elapsed_s=run["elapsed_s"],
         population=run["population"],
         population_fitness=run["population_fitness"],
+        population_measures=groups.get("population_measures", {}),
         learner=dict(zip(metadata["learner_paths"], groups["learner"].values(), strict=True)),
         summary=metadata["summary"],
         scheduled_champions=_unpack_champions(groups, "scheduled_") if is_extra else None,

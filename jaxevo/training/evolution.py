@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo._internal.devices import compile_for_one_core, host_device, sum_over_processes
+from jaxevo._internal.errors import require, unknown
 from jaxevo._internal.precision import in_32_bits
 from jaxevo._internal.trees import PyTree
 from jaxevo.config.schema import Config
@@ -54,10 +55,7 @@ class EvolutionLearner:
 
     def prepare(self, state: State) -> Evaluator:
         """Compiles what `advance` needs."""
-        evaluated = Population(
-            jax.ShapeDtypeStruct(self.shape, np.float32),  # type: ignore[arg-type]
-            jax.ShapeDtypeStruct(self.fitness_shape, np.float32),  # type: ignore[arg-type]
-        )
+        evaluated = jax.eval_shape(self._unevaluated, jax.ShapeDtypeStruct(self.shape, np.float32))
         self._ask = self.compiled(self.ask, state, np.int32(0))
         self._tell = self.compiled(self.tell, state, np.int32(0), evaluated)
         runs, population, _ = self.shape
@@ -91,6 +89,11 @@ class EvolutionLearner:
         )
         return jax.random.split(key, self.config.runs)
 
+    def _unevaluated(self, genomes: jax.Array) -> Population:
+        none = jnp.full(self.shape[:2], jnp.nan, jnp.float32)
+        fitness = jnp.full(self.fitness_shape, -jnp.inf, jnp.float32)
+        return Population(genomes, fitness, dict.fromkeys(self.algorithm.measure_names, none))
+
     def _init(self, genomes: jax.Array | None) -> State:
         if genomes is None:
             keys = jax.vmap(lambda key: jax.random.split(key, self.shape[1]))(
@@ -98,7 +101,7 @@ class EvolutionLearner:
             )
             genomes = jax.vmap(jax.vmap(self.task.policy.init))(keys)
         algorithm_state = jax.vmap(self.algorithm.init)(self._keys(_INIT, 0), genomes)
-        unevaluated = Population(genomes, jnp.full(self.fitness_shape, -jnp.inf, jnp.float32))
+        unevaluated = self._unevaluated(genomes)
         state = algorithm_state, jax.vmap(self.algorithm.survivors)(algorithm_state, unevaluated)
         return jax.tree.map(lambda x: x.astype(x.dtype), state)  # no weak types: they would change
 
@@ -110,17 +113,17 @@ class EvolutionLearner:
 
     def tell(
         self, state: State, generation: jax.Array, evaluated: Population
-    ) -> tuple[State, jax.Array]:
-        """The next state, and the genome that each run recommends."""
+    ) -> tuple[State, jax.Array, dict[str, jax.Array]]:
+        """The next state, the genome that each run recommends, and the algorithm's metrics."""
         algorithm_state = jax.vmap(self.algorithm.tell)(
             state[0], self._keys(_TELL, generation), evaluated
         )
         winners = total(evaluated.fitness).argmax(axis=1)
         best = evaluated.genomes[jnp.arange(len(winners)), winners]
         survivors = jax.vmap(self.algorithm.survivors)(algorithm_state, evaluated)
-        return (algorithm_state, survivors), jax.vmap(self.algorithm.recommend)(
-            algorithm_state, best
-        )
+        recommended = jax.vmap(self.algorithm.recommend)(algorithm_state, best)
+        metrics = jax.vmap(self.algorithm.metrics, axis_size=len(best))(algorithm_state)
+        return (algorithm_state, survivors), recommended, metrics
 
     def seeds(self, start: int, stop: int) -> np.ndarray:
         """The episode seeds [generations, runs], repeated to fill a block."""
@@ -131,6 +134,13 @@ class EvolutionLearner:
     def fitness_of(self, scores: Scores) -> np.ndarray:
         """Fitness in the form that the algorithm takes."""
         return scores.terms if self.algorithm.multi_objective else scores.fitness
+
+    def measures_of(self, scores: Scores) -> dict[str, np.ndarray]:
+        """The measures [runs, population] that the algorithm asks for."""
+        names = self.algorithm.measure_names
+        for name in set(names) - scores.measures.keys():
+            raise unknown("measure", name, scores.measures)
+        return {name: scores.measures[name].reshape(self.shape[:2]) for name in names}
 
     def init(self, genomes: np.ndarray | None) -> State:
         return self.compiled(self._init, genomes)(genomes)
@@ -145,18 +155,18 @@ class EvolutionLearner:
             flat = genomes.reshape(len(slots), genes)
             scores = self.evaluate(flat, seeds.ravel(), i * runs + slots, thresholds.ravel())
             fitness = self.fitness_of(scores).reshape(self.fitness_shape)
-            evaluated = Population(genomes, fitness)  # type: ignore[arg-type]
-            state, recommended = self._tell(state, np.int32(start + i), evaluated)
-            played.append((genomes, scores, total(np.asarray(state[1].fitness))))
+            evaluated = Population(genomes, fitness, self.measures_of(scores))
+            state, recommended, own = self._tell(state, np.int32(start + i), evaluated)
+            played.append((genomes, scores, total(np.asarray(state[1].fitness)), own))
             if start == 0 or sum_over_processes(time.monotonic() > deadline):  # all stop as one
                 break
-        genomes, scores, surviving = jax.tree.map(lambda *x: np.stack(x), *played)
+        genomes, scores, surviving, own = jax.tree.map(lambda *x: np.stack(x), *played)
         scores = jax.tree.map(lambda x: x.reshape(len(x), runs, population, *x.shape[2:]), scores)
         seeds = seeds[: len(played)]
-        return state, report(genomes, seeds, scores, surviving, np.asarray(recommended))
+        return state, report(genomes, seeds, scores, surviving, np.asarray(recommended), own)
 
-    def population(self, state: State) -> tuple[np.ndarray, np.ndarray]:
-        return np.asarray(state[1].genomes), np.asarray(state[1].fitness)
+    def population(self, state: State) -> Population:
+        return jax.tree.map(np.asarray, state[1])
 
     def forget(self, state: State) -> State:
         return self.compiled(jax.vmap(self.algorithm.forget), state[0])(state[0]), state[1]
@@ -176,8 +186,14 @@ def report(
     scores: Scores,
     surviving: np.ndarray,
     recommended: np.ndarray,
+    own: dict[str, np.ndarray],
 ) -> Report:
-    """Sums up genomes, scores and survivors' fitness that are shaped [generations, runs, size]."""
+    """Sums up genomes, scores and survivors' fitness that are shaped [generations, runs, size].
+
+    The algorithm's `own` metrics are [generations, runs].
+    """
+    both = ", ".join(map(repr, sorted(own.keys() & scores.measures.keys())))
+    require(not both, f"The algorithm's metric {both} clashes with a measure. Rename one of them.")
     winners = (*np.indices(seeds.shape), scores.fitness.argmax(axis=2))
     measures = {name: values[winners] for name, values in scores.measures.items()}
     metrics = {
@@ -186,4 +202,4 @@ def report(
         "ticks": scores.ticks.sum(axis=2),
     }
     best = Candidates(genomes[winners], scores.fitness[winners], seeds, measures)
-    return Report(metrics, recommended, best)
+    return Report(metrics | own, recommended, best)

@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from jaxevo.evolution.base import Population
 from jaxevo.runs.checkpoint import Candidates
 
 
@@ -30,8 +31,8 @@ class Learner[State](Protocol):
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         """Runs generation `start` and perhaps more, short of `stop`, in a few seconds."""
 
-    def population(self, state: State) -> tuple[np.ndarray, np.ndarray]:
-        """The genomes [runs, size, genes] that live on, and their fitness [runs, size(, terms)]."""
+    def population(self, state: State) -> Population:
+        """The individuals that live on, with leading axes [runs, size]."""
 
     def forget(self, state: State) -> State:
         """Takes over the state of the stage before."""

@@ -35,6 +35,8 @@ def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
     """How many generations fill the devices. Below 2, looking ahead gains nothing."""
     if not algorithm.looks_ahead or algorithm.multi_objective or task.simulator != "twin":
         return 1
+    if algorithm.measure_names or type(algorithm).metrics is not Algorithm.metrics:
+        return 1  # a window holds fitness alone
     # A GPU's batch lasts as long as its longest episode, so all start at once, retests included.
     items = (
         _ITEMS_PER_CPU_LANE * lanes()
@@ -101,7 +103,7 @@ class LookAhead(EvolutionLearner):
             )
             known = before.known[i] & _same_bits(*asked).all(axis=2)
             fitness = jnp.where(known, before.fitness[i], -jnp.inf)
-            state, recommended = self.tell(state, start + i, Population(genomes, fitness))
+            state, recommended, _ = self.tell(state, start + i, Population(genomes, fitness))
             sure, now = known.all() & (settled.generations == i), Settled(i + 1, state, recommended)
             settled = jax.tree.map(lambda new, old: jnp.where(sure, new, old), now, settled)
             row = Window._make((genomes, thresholds, fitness, known, state[1].fitness))
@@ -124,7 +126,7 @@ class LookAhead(EvolutionLearner):
         window, scores = jax.tree.map(lambda x: x[:done], (self._window, self._scores))
         recommended = np.asarray(settled.recommended)
         return settled.state, report(
-            window.genomes, seeds[:done], scores, window.surviving, recommended
+            window.genomes, seeds[:done], scores, window.surviving, recommended, own={}
         )
 
     def _slide(self, generations: range) -> None:

@@ -18,6 +18,7 @@ from jaxevo.dqn.games import Games, RealGames, TwinGames
 from jaxevo.dqn.replay import Replay
 from jaxevo.evaluation.checks import is_built_in
 from jaxevo.evaluation.task import Task, training_seed
+from jaxevo.evolution.base import Population
 from jaxevo.training.learner import Report
 from jaxevo.training.limits import require_memory, working_bytes
 from jaxevo.training.teacher import teacher_policy
@@ -86,12 +87,12 @@ class QLearner:
         recommended = self.population(state)[0][:, 0]
         return state, Report({name: x[None] for name, x in metrics.items()}, recommended)
 
-    def population(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+    def population(self, state: State) -> Population:
         # The target network is a running mean of the online one, and so the steadier driver.
         weights = (jax.tree.leaves(agent_state.target) for agent_state in state.agent_states)
         # On the host, since `ravel_pytree` would compile a program for each shape.
         genomes = np.array([[np.concatenate(arrays, axis=None)] for arrays in weights])
-        return genomes, state.scores[:, None]
+        return Population(genomes, state.scores[:, None])
 
     def forget(self, state: State) -> State:
         return state

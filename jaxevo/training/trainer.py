@@ -170,15 +170,16 @@ class Training:
         """Everything that a resume, an evaluation or a report needs."""
         assert self._champions is not None
         metrics, elapsed_s = self.history()
-        population, fitness = self._learner.population(self._state)
+        population = jax.tree.map(np.asarray, self._learner.population(self._state))
         begun = [content for start, content in self._content.items() if start < self.generation]
         return Checkpoint(
             generation=self.generation,
             champions=self._final_champions or self._champions,
             metrics=metrics,
             elapsed_s=elapsed_s,
-            population=np.asarray(population),
-            population_fitness=np.asarray(fitness),
+            population=population.genomes,
+            population_fitness=population.fitness,
+            population_measures=population.measures,
             learner=state.flatten(self._state),
             summary=self._summary(int(metrics["ticks"].sum())),
             scheduled_champions=self._champions if self._final_champions else None,
