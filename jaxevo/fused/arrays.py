@@ -20,7 +20,7 @@ from jaxevo.fused.code import (
     Value,
     constant,
 )
-from jaxevo.fused.memory import Columns, Constants, Memory
+from jaxevo.fused.memory import Columns, Constants, KeyPairs, Memory
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ def known(numbers: object, dtype: np.dtype) -> View:
     """An array of constants with this JAX dtype."""
     dtype = element_type(dtype)
     if dtype == KEY:
-        words = np.asarray(jax.random.key_data(numbers)).astype(KEY)  # type: ignore[arg-type]
-        numbers = words[..., 0] << 32 | words[..., 1]
+        words = known(jax.random.key_data(numbers), UINT)  # type: ignore[arg-type]
+        return View(KeyPairs(words.memory), KEY, words.offsets[..., 0])
     numbers = np.asarray(numbers).astype(dtype)
     return view(Constants(numbers.ravel()), dtype, numbers.shape)
 

@@ -17,7 +17,7 @@ _TYPES = {BOOL: "i1", INT: "i32", UINT: "i32", FLOAT: "float", KEY: "i64", DOUBL
 
 _REGISTER = re.compile(r"%v(\d+)")
 
-MAX_INSTRUCTIONS = 60_000  # beyond this, LLVM would take over half a minute on a slow core
+MAX_INSTRUCTIONS = 1_000_000  # beyond this, LLVM would take many minutes
 
 
 class Unsupported(Exception):

@@ -16,8 +16,8 @@ from jaxevo.fused import arrays, rules, scalars
 from jaxevo.fused.code import BOOL, INT, Code, Unsupported, Value, Variable, constant
 from jaxevo.fused.layout import Layout
 from jaxevo.fused.loop import Loop
-from jaxevo.fused.lowering import lower
-from jaxevo.fused.memory import REGISTER_WORDS, Columns, Table, address, require_fits
+from jaxevo.fused.lowering import lower, prune
+from jaxevo.fused.memory import REGISTER_WORDS, Columns, Table, address, require_fits, to_words
 
 POINTERS = ("shared", "items", "results", "queue")
 _CACHE_LINE_WORDS = 16
@@ -43,6 +43,20 @@ class Program:
         self.done, _ = _trace(loop.done, state)
         self.finish, result = _trace(loop.finish, state)
         self.result = Layout(result)
+        self._drop_unread_state()
+
+    def _drop_unread_state(self) -> None:
+        """Keeps only the arrays of the state that `done` or `finish` depend on, at any remove."""
+        inputs = [True] * len(self.start.in_avals)
+        live = [False] * len(self.start.out_avals)
+        for reader in self.done, self.finish:
+            _, live = prune(reader, [True] * len(reader.out_avals), live)
+        while (read := prune(self.step, live, inputs + live)[1][len(inputs) :]) != live:
+            live = read
+        self.start, _ = prune(self.start, live, inputs)
+        self.step, _ = prune(self.step, live, inputs + live)
+        self.done, _ = prune(self.done, [True], live)
+        self.finish, _ = prune(self.finish, [True] * len(self.finish.out_avals), live)
 
 
 def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Value]) -> None:
@@ -111,6 +125,7 @@ def _hand_in(code: Code, program: Program, results: list[arrays.Array], ticket: 
     words = program.result.words
     columns = Columns(code, words)
     values = [value for result in results for value in arrays.elements(code, result).flat]
+    values = [word for value in values for word in to_words(code, value)]
     for offset, value in enumerate(values):
         columns.store(code, constant(0), offset, value)
     with _each_lane(code, code.mask) as lane:

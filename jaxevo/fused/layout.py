@@ -7,8 +7,8 @@ import numpy as np
 
 from jaxevo._internal.trees import PyTree
 from jaxevo.fused import arrays
-from jaxevo.fused.code import BOOL, KEY, UINT, Unsupported
-from jaxevo.fused.memory import Memory
+from jaxevo.fused.code import BOOL, KEY, UINT
+from jaxevo.fused.memory import KeyPairs, Memory
 
 
 class Layout:
@@ -16,20 +16,27 @@ class Layout:
 
     def __init__(self, shapes: PyTree, align: int = 1) -> None:
         self._leaves, self._structure = jax.tree.flatten(shapes)
-        if any(arrays.element_type(leaf.dtype) == KEY for leaf in self._leaves):
-            raise Unsupported("takes or returns typed random keys, not their `key_data`")
+        self._keys = [arrays.element_type(leaf.dtype) == KEY for leaf in self._leaves]
+        self._leaves = [
+            jax.ShapeDtypeStruct((*leaf.shape, 2), UINT) if key else leaf
+            for leaf, key in zip(self._leaves, self._keys, strict=True)
+        ]
         sizes = (-(-leaf.size // align) * align for leaf in self._leaves)
         *self._starts, self.words = itertools.accumulate(sizes, initial=0)
 
     def views(self, memory: Memory) -> list[arrays.View]:
         """The leaves, for a kernel that finds the row at the start of this memory."""
-        places = zip(self._leaves, self._starts, strict=True)
-        return [arrays.view(memory, leaf.dtype, leaf.shape, start) for leaf, start in places]
+        return [
+            arrays.View(KeyPairs(memory), KEY, view.offsets[..., 0]) if key else view
+            for leaf, start, key in zip(self._leaves, self._starts, self._keys, strict=True)
+            for view in [arrays.view(memory, leaf.dtype, leaf.shape, start)]
+        ]
 
     def pack(self, tree: PyTree, leading: tuple[int, ...] = (), padding: int = 0) -> np.ndarray:
         """The rows of a tree whose leaves have these leading axes."""
         rows = np.zeros((*leading, self.words + padding), UINT)
-        given = jax.tree.leaves(tree)
+        pairs = zip(jax.tree.leaves(tree), self._keys, strict=True)
+        given = [jax.random.key_data(x) if key else x for x, key in pairs]
         for array, leaf, start in zip(given, self._leaves, self._starts, strict=True):
             words = rows[..., start : start + leaf.size]
             words = words if leaf.dtype == BOOL else words.view(leaf.dtype)
@@ -42,4 +49,7 @@ class Layout:
         for leaf, start in zip(self._leaves, self._starts, strict=True):
             words = rows[:, start : start + leaf.size].reshape(len(rows), *leaf.shape)
             leaves.append(words != 0 if leaf.dtype == BOOL else words.copy().view(leaf.dtype))
-        return jax.tree.unflatten(self._structure, leaves)
+        pairs = zip(leaves, self._keys, strict=True)
+        return self._structure.unflatten(
+            jax.random.wrap_key_data(x, impl="threefry2x32") if key else x for x, key in pairs
+        )

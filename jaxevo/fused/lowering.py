@@ -1,11 +1,14 @@
 """Walks a jaxpr and hands each equation to the rule for its primitive."""
 
+import functools
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import Any, cast
 
+import jax
 import numpy as np
 from jax.core import ShapedArray
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
+from jax.interpreters.partial_eval import dce_jaxpr
 
 from jaxevo.fused import arrays
 from jaxevo.fused.arrays import Array
@@ -26,6 +29,41 @@ def rule(*primitives: str) -> Callable[[Rule], Rule]:
         return function
 
     return enter
+
+
+def composite[F: Callable](primitive: str, core_ranks: Sequence[int] = ()) -> Callable[[F], F]:
+    """Enters a rule that is written in JAX, as a function of the operands and the parameters.
+
+    With `core_ranks`, it takes operands of those ranks and is mapped over their leading axes.
+    """
+
+    def enter(function: F) -> F:
+        @rule(primitive)
+        def expand(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
+            types = tuple(type_of(atom) for atom in equation.invars)
+            batch = types[0].ndim - core_ranks[0] if core_ranks else 0
+            closed = _traced(function, batch, types, **equation.params)
+            return lower(code, closed, *operands)
+
+        return function
+
+    return enter
+
+
+@functools.lru_cache(maxsize=256)
+def _traced(function: Callable, batch: int, types: tuple, /, **params: Any) -> ClosedJaxpr:
+    function = functools.partial(function, **params)
+    for _ in range(batch):
+        function = jax.vmap(function)
+    return jax.make_jaxpr(function)(*(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in types))
+
+
+def prune(
+    closed: ClosedJaxpr, wanted: Sequence[bool], kept: Sequence[bool]
+) -> tuple[ClosedJaxpr, list[bool]]:
+    """A jaxpr of the wanted results alone, and which operands it takes: at least the kept."""
+    pruned, taken = dce_jaxpr(closed.jaxpr, list(wanted), instantiate=list(kept))
+    return ClosedJaxpr(pruned, closed.consts), taken
 
 
 def variables(atoms: Sequence[Var | Literal]) -> list[Var]:

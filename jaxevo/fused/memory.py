@@ -20,6 +20,13 @@ def to_word(code: Code, value: Value) -> Value:
     return (scalars.convert if value.dtype == BOOL else scalars.bitcast)(code, value, UINT)
 
 
+def to_words(code: Code, value: Value) -> list[Value]:
+    """The 32-bit words of a value. A key has two."""
+    if value.dtype == KEY:
+        return [scalars.high_word(code, value), scalars.low_word(code, value)]
+    return [to_word(code, value)]
+
+
 def from_word(code: Code, word: Value, dtype: np.dtype) -> Value:
     """The value that a word of memory stands for."""
     if dtype == BOOL:
@@ -99,8 +106,6 @@ class Constants:
         if base.known is not None:
             return constant(self.numbers[base.known + offset], dtype)
         if self._table is None:
-            if dtype == KEY:
-                raise Unsupported("looks up a constant table of random keys")
             words = self.numbers.astype(UINT) if dtype == BOOL else self.numbers.view(UINT)
             data = np.pad(words, (0, GROUP)).tobytes()
             name, text = hashlib.sha256(data).hexdigest()[:16], "\\" + data.hex("\\")
@@ -166,4 +171,21 @@ class Columns:
         return address(code, address(code, self.pointer, row, self._row), lane)
 
 
-Memory = Table | Constants | Columns
+@dataclass
+class KeyPairs:
+    """Memory in which each random key is two words, as in its `key_data`."""
+
+    words: "Memory"
+
+    @property
+    def varying(self) -> bool:
+        """Whether each lane has its own keys."""
+        return self.words.varying
+
+    def load(self, code: Code, base: Value, offset: int, dtype: np.dtype) -> Value:
+        """The key at `base + offset`."""
+        high, low = (self.words.load(code, base, offset + word, UINT) for word in (0, 1))
+        return scalars.join_key(code, high, low)
+
+
+Memory = Table | Constants | Columns | KeyPairs

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jaxevo.fused.code import BOOL, DOUBLE, FLOAT, INT, UINT, Code, Value, constant
+from jaxevo.fused.code import BOOL, DOUBLE, FLOAT, INT, KEY, UINT, Code, Value, constant
 
 # name: how to fold constants; the instruction for floats, signed and unsigned integers.
 _INSTRUCTIONS: dict[str, tuple[Callable, str, str, str]] = {
@@ -216,3 +216,19 @@ def convert(code: Code, x: Value, dtype: np.dtype) -> Value:
     for name, limit in (("le", limits.min), ("ge", limits.max)):
         whole = select(code, with_number(name, code, x, limit), constant(limit, dtype), whole)
     return select(code, apply("eq", code, x, x), whole, constant(0, dtype))
+
+
+def join_key(code: Code, high: Value, low: Value) -> Value:
+    """The random key that has these two words."""
+    high, low = (cast("zext", code, word, KEY) for word in (high, low))
+    return apply("or", code, with_number("shl", code, high, 32), low)
+
+
+def high_word(code: Code, key: Value) -> Value:
+    """The first word of a key's `key_data`."""
+    return low_word(code, with_number("shr", code, key, 32))
+
+
+def low_word(code: Code, key: Value) -> Value:
+    """The second word of a key's `key_data`."""
+    return cast("trunc", code, key, UINT)

@@ -1,6 +1,7 @@
 """Every rule of the fused engine against JAX itself, on ordinary and on awkward numbers."""
 
 import functools
+import itertools
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +14,7 @@ from jaxevo._internal import devices
 from jaxevo.engines.fused import FusedEngine
 from jaxevo.fused import cpu, quotients, scalars
 from jaxevo.fused.code import Code, constant
+from jaxevo.fused.loop import Loop
 from jaxevo.fused.lowering import RULES
 from tests.fused.programs import once
 
@@ -20,6 +22,7 @@ COUNT = 2000
 FLOATS = [0, -0.0, 1, -1, 0.5, -0.5, 2, -2, 2.5, 3, -3, np.nan, np.inf, -np.inf, 1e-20, 88.5, -87]
 INTEGERS = [0, 1, -1, 2, 31, 32, 33, -7, 2**31 - 1, -(2**31)]
 CONSTANTS = np.linspace(-3, 3, 200, dtype=np.float32)
+KEYS = jax.random.split(jax.random.key(0), 20)
 
 
 def draw(rng, ordinary, awkward, share=0.3):
@@ -142,6 +145,11 @@ ARRAYS = {
     "empty": lambda s, t: (t["a"][:0].sum(), t["a"][:0].prod(), (t["a"][:0] > 0).all()),
     "sort": lambda s, t: (jnp.sort(t["m"], axis=0), jnp.argsort(t["a"])),
     "sort by two": lambda s, t: lax.sort((t["ks"] % 2, t["ks"] % 3, t["a"][:3]), num_keys=2),
+    "top_k": lambda s, t: (lax.top_k(t["m"], 2), lax.top_k(t["long"], 9), lax.top_k(t["ks"], 3)),
+    "top_k of zeros": lambda s, t: lax.top_k(jnp.stack([t["x"], t["y"], -t["z"]]), 2)[1],
+    "empty array": lambda s, t: (
+        lax.empty(2, jnp.float32).at[:].set(t["x"]) + lax.empty((), jnp.int32) * 0
+    ),
     "matmul": lambda s, t: (t["m"] @ t["a"], t["m"] @ t["m"].T, t["ks"] @ t["ks"]),
     "batched dot": lambda s, t: jnp.einsum("ab,acb->ca", t["m"], t["long"][:30].reshape(3, 2, 5)),
     "reshape": lambda s, t: (t["m"].T.reshape(-1)[1::2], lax.reshape(t["m"], (5, 3), (1, 0))),
@@ -203,6 +211,9 @@ CONTROL = {
     "scan backwards": lambda s, t: running_sum(t, reverse=True),
     "scan unrolled": lambda s, t: running_sum(t, reverse=True, unroll=True),
     "calls": lambda s, t: (jax.nn.relu(t["x"]), doubled(t["x"])),
+    "remat": lambda s, t: jax.grad(jax.checkpoint(lambda x: x * x * x))(t["a"][0]),
+    "platform": lambda s, t: lax.platform_dependent(t["x"], tpu=jnp.abs, default=jnp.negative),
+    "table of keys": lambda s, t: jax.random.bits(jax.random.clone(KEYS[t["j"]])),
     "uniform": lambda s, t: jax.random.uniform(key(t), (2, 2)),
     "normal": lambda s, t: jax.random.normal(jax.random.fold_in(key(t), t["u"])),
     "raw keys": lambda s, t: jax.random.split(jax.random.PRNGKey(t["j"])),
@@ -217,7 +228,40 @@ CONTROL = {
     )[1],
 }
 
+
+def square(t):
+    """A matrix far from singular, whose rows are in any order."""
+    noise = jax.random.uniform(key(t), (4, 4), minval=-1)
+    return jnp.roll(4 * jnp.eye(4), t["k"] % 4, axis=0) + noise
+
+
+def definite(t):
+    return square(t) @ square(t).T
+
+
+def triangular(t, *flags):
+    names = "left_side", "lower", "transpose_a", "unit_diagonal"
+    b = square(t)[:, :3] if flags[0] else square(t)[:3]
+    return lax.linalg.triangular_solve(definite(t) / 16, b, **dict(zip(names, flags, strict=True)))
+
+
+ALGEBRA = {
+    "cholesky": lambda s, t: jnp.linalg.cholesky(jnp.stack([definite(t), definite(t) + 2])),
+    "indefinite": lambda s, t: lax.linalg.cholesky(definite(t).at[2, 2].set(-1)),
+    **{
+        f"triangular {flags}": lambda s, t, flags=flags: triangular(t, *flags)
+        for flags in itertools.product([False, True], repeat=4)
+    },
+    "lu": lambda s, t: [lax.linalg.lu(x) for x in (square(t), square(t)[:, :3], jnp.ones((2, 3)))],
+    "pivots": lambda s, t: lax.linalg.lu_pivots_to_permutation(lax.linalg.lu(square(t))[1], 5),
+    "solve": lambda s, t: (jnp.linalg.inv(square(t)), jnp.linalg.slogdet(square(t))),
+    "gradient of a solve": lambda s, t: jax.grad(
+        lambda a: jnp.linalg.solve(a, s["short"][:4]).sum()
+    )(square(t)),
+}
+
 GROUPS = {
+    "algebra": ALGEBRA,
     "arithmetic": ARITHMETIC,
     "functions": FUNCTIONS,
     "arrays": ARRAYS,
@@ -246,7 +290,8 @@ def test_matches_jax(group, name):
         if ours.dtype != np.float32:
             np.testing.assert_array_equal(ours, theirs)
         else:
-            np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-37)
+            atol = 1e-5 if group == "algebra" else 1e-37  # its sums are in another order
+            np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=atol)
 
 
 RIGHT_VALUES = {
@@ -274,6 +319,22 @@ def test_values_that_shortcuts_would_miss(function, x, right):
     np.testing.assert_array_equal(np.squeeze(FusedEngine(loop, (), items)((), items)), right)
 
 
+def test_typed_keys_go_in_and_out():
+    loop = once(lambda shared, key: jax.random.fold_in(key, jax.random.bits(shared[1])))
+    ours = FusedEngine(loop, KEYS, KEYS)(KEYS, KEYS)
+    assert (ours == jax.vmap(loop.start, (None, 0))(KEYS, KEYS)).all()
+
+
+def test_state_that_nothing_reads_is_not_computed():
+    def step(shared, n, state):
+        count, _, relayed, unread = state
+        return count + 1, relayed, count, jnp.fft.fft(unread).real
+
+    start = lambda shared, n: (n, n, n, jnp.ones(10**6))  # noqa: E731
+    loop, items = Loop(start, step, lambda x: x[0] > 9, lambda x: x[1]), np.int32([0, 10])
+    assert FusedEngine(loop, (), items)((), items).tolist() == [8, 10]
+
+
 def primitives(jaxpr):
     for equation in jaxpr.eqns:
         yield equation.primitive.name
@@ -286,7 +347,7 @@ def test_every_rule_is_tested():
     item = jax.tree.map(lambda x: x[0], items)
     traced = (jax.jit(all_cases(group)).trace(shared, item).lojax.jaxpr.jaxpr for group in GROUPS)
     tested = {name for jaxpr in traced for name in primitives(jaxpr)}
-    only_in_some_versions = {"log2", "one_minus_square", "closed_call"}
+    only_in_some_versions = {"log2", "one_minus_square", "closed_call", "eval_jaxpr", "empty2"}
     assert set(RULES) - tested <= only_in_some_versions
 
 

@@ -8,7 +8,7 @@ from jax.extend.core import ClosedJaxpr, JaxprEqn
 
 from jaxevo.fused import arrays, scalars
 from jaxevo.fused.arrays import Array, View
-from jaxevo.fused.code import Code, Unsupported, Value, Variable, constant
+from jaxevo.fused.code import INT, Code, Unsupported, Value, Variable, constant
 from jaxevo.fused.lowering import lower, rule, type_of, variables
 from jaxevo.fused.memory import Columns
 from jaxevo.fused.rules.indexing import slide
@@ -72,9 +72,27 @@ def _varying_carry(
         carry = grown
 
 
-@rule("jit", "closed_call", "custom_jvp_call", "custom_vjp_call")
+@rule("jit", "closed_call", "eval_jaxpr", "remat2", "custom_jvp_call", "custom_vjp_call")
 def _call(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
-    return lower(code, equation.params.get("jaxpr") or equation.params["call_jaxpr"], *operands)
+    inner = equation.params.get("jaxpr") or equation.params["call_jaxpr"]
+    return lower(code, inner if hasattr(inner, "consts") else ClosedJaxpr(inner, ()), *operands)
+
+
+@rule("custom_linear_solve")
+def _solve(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
+    lengths = equation.params["const_lengths"]
+    start = lengths.matvec + lengths.vecmat
+    needed = *operands[start : start + lengths.solve], *operands[sum(lengths) :]
+    return lower(code, equation.params["jaxprs"].solve, *needed)
+
+
+@rule("platform_index")
+def _platform(code: Code, equation: JaxprEqn) -> Array:
+    """The CPU's branch, on a GPU too: JAX on a CPU is the specification."""
+    for number, names in enumerate(equation.params["platforms"]):
+        if names is None or "cpu" in names:
+            return arrays.known(number, INT)
+    raise Unsupported("has no branch for a CPU")
 
 
 @rule("cond")
@@ -83,8 +101,6 @@ def _cond(code: Code, equation: JaxprEqn, which: Array, *operands: Array) -> Seq
         arrays.elements(code, which).item(),
         dict(enumerate(equation.params["branches"])),
     )
-    if equation.params.get("branches_platforms"):
-        raise Unsupported("branches on the platform")
     if index.known is not None:
         return lower(code, branches[int(index.known)], *operands)
     idle = next((number for number, branch in branches.items() if not branch.jaxpr.eqns), None)

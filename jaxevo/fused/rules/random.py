@@ -6,31 +6,18 @@ import jax
 import numpy as np
 from jax.extend.core import JaxprEqn
 
-from jaxevo.fused import arrays, scalars
+from jaxevo.fused import arrays
 from jaxevo.fused.arrays import Array
-from jaxevo.fused.code import KEY, UINT, Code, Unsupported, Value, constant
+from jaxevo.fused.code import UINT, Code, Unsupported, Value, constant
 from jaxevo.fused.lowering import result_type, rule
-from jaxevo.fused.scalars import add, apply, with_number
+from jaxevo.fused.scalars import add, apply, high_word, join_key, low_word, with_number
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _PARITY = 0x1BD11BDA
 
 
-def _join(code: Code, high: Value, low: Value) -> Value:
-    high, low = (scalars.cast("zext", code, word, KEY) for word in (high, low))
-    return apply("or", code, with_number("shl", code, high, 32), low)
-
-
-def _high(code: Code, key: Value) -> Value:
-    return _low(code, with_number("shr", code, key, 32))
-
-
-def _low(code: Code, key: Value) -> Value:
-    return scalars.cast("trunc", code, key, UINT)
-
-
 def _threefry(code: Code, key: Value, counter: Value) -> tuple[Value, Value]:
-    x, y = _high(code, key), _low(code, key)
+    x, y = high_word(code, key), low_word(code, key)
     schedule = [x, y, with_number("xor", code, apply("xor", code, x, y), _PARITY)]
     y = add(code, y, counter)
     for group in range(1, 6):
@@ -44,7 +31,7 @@ def _threefry(code: Code, key: Value, counter: Value) -> tuple[Value, Value]:
 
 
 def _fold_in(code: Code, key: Value, counter: Value) -> Value:
-    return _join(code, *_threefry(code, key, counter))
+    return join_key(code, *_threefry(code, key, counter))
 
 
 def _bits(code: Code, key: Value, counter: Value) -> Value:
@@ -55,7 +42,7 @@ def _bits(code: Code, key: Value, counter: Value) -> Value:
 def _seed(code: Code, equation: JaxprEqn, seeds: Array) -> Array:
     if jax.config.values["jax_random_seed_offset"]:
         raise Unsupported("draws random numbers with a jax_random_seed_offset")
-    return arrays.each(_join, code, constant(0, UINT), seeds)
+    return arrays.each(join_key, code, constant(0, UINT), seeds)
 
 
 @rule("random_fold_in")
@@ -79,9 +66,9 @@ def _draw(code: Code, equation: JaxprEqn, keys: Array) -> Array:
 @rule("random_wrap")
 def _wrap(code: Code, equation: JaxprEqn, words: Array) -> Array:
     values = arrays.elements(code, words)
-    return arrays.each(_join, code, values[..., 0], values[..., 1])
+    return arrays.each(join_key, code, values[..., 0], values[..., 1])
 
 
 @rule("random_unwrap")
 def _unwrap(code: Code, equation: JaxprEqn, keys: Array) -> Array:
-    return np.stack([arrays.each(half, code, keys) for half in (_high, _low)], axis=-1)
+    return np.stack([arrays.each(half, code, keys) for half in (high_word, low_word)], axis=-1)

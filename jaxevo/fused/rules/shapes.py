@@ -9,7 +9,7 @@ from jax.extend.core import JaxprEqn
 
 from jaxevo.fused import arrays
 from jaxevo.fused.arrays import Array
-from jaxevo.fused.code import Code
+from jaxevo.fused.code import Code, constant
 from jaxevo.fused.lowering import result_type, rule, type_of
 
 Shape = tuple[int, ...]
@@ -33,6 +33,7 @@ def _reshape(x: np.ndarray, shape: Shape, params: dict[str, Any]) -> np.ndarray:
 _MOVES: dict[str, Callable[[np.ndarray, Shape, dict[str, Any]], np.ndarray]] = {
     "broadcast_in_dim": _broadcast,
     "copy": lambda x, shape, params: x,
+    "random_clone": lambda x, shape, params: x,
     "reshape": _reshape,
     "rev": lambda x, shape, params: np.flip(x, params["dimensions"]),
     "slice": _slice,
@@ -89,6 +90,12 @@ def _iota(code: Code, equation: JaxprEqn) -> Array:
     ranks = np.indices(result.shape, sparse=True)[equation.params["dimension"]]
     counted = arrays.known(ranks, result.dtype)
     return arrays.rearrange(counted, lambda x: np.broadcast_to(x, result.shape))
+
+
+@rule("empty", "empty2")
+def _empty(code: Code, equation: JaxprEqn) -> Array:
+    result = result_type(equation)
+    return np.full(result.shape, constant(0, arrays.element_type(result.dtype)), object)
 
 
 @rule("pad")
