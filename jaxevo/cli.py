@@ -8,6 +8,7 @@ import gc
 import inspect
 import logging
 import os
+import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -31,6 +32,7 @@ def wants_help(words: Sequence[str]) -> bool:
 def key_help(schema: type) -> str:
     """The part of a dataclass's docstring that lists its fields."""
     listed = inspect.cleandoc(schema.__doc__ or "").partition("Attributes:\n")[2]
+    listed = re.split(r"\n+(?=\S)", listed)[0]  # up to the next section, such as the example
     return textwrap.indent(textwrap.dedent(listed), "  ")
 
 
@@ -65,7 +67,16 @@ def command() -> Iterator[None]:
 
 
 def configure_jax() -> None:
-    """Settings for a whole process, which the library leaves to its caller. Call it first."""
+    """Makes JAX start and run faster in this process. Call it before any other use of JAX.
+
+    It turns on JAX's persistent cache of compiled programs, unless you have set one, and turns
+    off asynchronous dispatch on the CPU. The commands do this themselves. The library leaves
+    such settings to its caller.
+
+    Example:
+        >>> import jaxevo
+        >>> jaxevo.cli.configure_jax()
+    """
     # We wait for every small computation anyway, so handing it to another thread only costs time.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     if jax.config.values["jax_compilation_cache_dir"] is None:

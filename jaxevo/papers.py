@@ -2,6 +2,10 @@
 
 Elias E. Yee and Jason Teo, "Evolutionary Spiking Neural Networks as Racing Car Controllers".
 Changmao Li, "Challenging On Car Racing Problem from OpenAI gym".
+
+Example:
+    >>> min(BEST_LAPS_S["spiking"]["street-1"])
+    124.42
 """
 
 from typing import NamedTuple
@@ -86,7 +90,17 @@ SAMPLE_DRIVER_LAPS_S = {"a-speedway": 60.12, "g-track-1": 85.08, "street-1": 174
 
 
 class Score(NamedTuple):
-    """A range of CarRacing scores, and how much training it took."""
+    """A range of CarRacing scores, and how much training it took.
+
+    Attributes:
+        low: The lowest mean score that the paper gives.
+        high: The highest.
+        after: The training, in the paper's own unit.
+
+    Example:
+        >>> CARRACING_SCORES["ga"][-1]
+        Score(low=892, high=906, after='1000 generations')
+    """
 
     low: float
     high: float

@@ -56,7 +56,21 @@ def all_finite(tree: PyTree) -> jax.Array:
 
 @dataclass(frozen=True)
 class Policy:
-    """A controller fitted to an environment's spaces, which takes its weights as a flat genome."""
+    """A controller fitted to an environment's spaces, which takes its weights as a flat genome.
+
+    Attributes:
+        controller: Such as `Spiking()`.
+        spaces: The environment's `spaces`.
+
+    Example:
+        >>> from jaxevo.controllers.sigmoid import Sigmoid
+        >>> spaces = Spaces((jaxevo.Channel("light", 0, 1),), (jaxevo.Channel("gas", 0, 1),))
+        >>> policy = Policy(Sigmoid(hidden=(3,)), spaces)
+        >>> policy.genes  # 3 + 3 weights, and 3 + 1 biases
+        10
+        >>> policy.weights(np.zeros(10))[0].from_inputs.shape
+        (3, 1)
+    """
 
     controller: Controller
     spaces: Spaces

@@ -11,6 +11,10 @@ class Channel(NamedTuple):
 
     An action stays within `low` and `high`. For an observation they are only the usual range,
     by which networks scale it; the value may leave it.
+
+    Example:
+        >>> Channel("speed_kmh", 0, 300).high
+        300
     """
 
     name: str
@@ -27,6 +31,12 @@ class Spaces:
         actions: One channel for each entry of the float32 action vector.
         discrete: If true, an action is instead one int32: the index of the chosen channel.
         image: If given, an observation is instead a uint8 array of this shape.
+
+    Example:
+        >>> sensors = (Channel("angle", -3.2, 3.2), Channel("speed_kmh", 0, 300))
+        >>> spaces = Spaces(sensors, actions=(Channel("left"), Channel("right")), discrete=True)
+        >>> [channel.name for channel in spaces.actions]
+        ['left', 'right']
     """
 
     observations: tuple[Channel, ...]
@@ -36,7 +46,19 @@ class Spaces:
 
 
 def bounds(channels: tuple[Channel, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The channels' lows and highs, as two float32 vectors."""
+    """The ranges of channels, as arrays.
+
+    Args:
+        channels: Such as `spaces.observations`.
+
+    Returns:
+        The lows and the highs, each [channels] float32.
+
+    Example:
+        >>> low, high = bounds((Channel("steer", -1, 1), Channel("gas", 0, 1)))
+        >>> low.tolist(), high.tolist()
+        ([-1.0, 0.0], [1.0, 1.0])
+    """
     low = np.array([channel.low for channel in channels], np.float32)
     high = np.array([channel.high for channel in channels], np.float32)
     return low, high

@@ -5,11 +5,27 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """Something that the user gave, or has yet to install, is wrong. Commands exit with 2."""
+    """Something that the user gave, or has yet to install, is wrong. Commands exit with 2.
+
+    Example:
+        >>> try:
+        ...     jaxevo.Config(population=0)
+        ... except InputError as error:
+        ...     print(error)
+        population must be from 1 to 4,194,304, got 0.
+    """
 
 
 class SimulatorError(RuntimeError):
-    """A real simulator crashed, hung or sent nonsense. It is never the driver's fault."""
+    """A real simulator crashed, hung or sent nonsense. It is never the driver's fault.
+
+    Raise it from your own real simulator, and the episode is played again and not scored.
+
+    Example:
+        >>> raise SimulatorError("The simulator gave no answer in 10 s.")
+        Traceback (most recent call last):
+        jaxevo._internal.errors.SimulatorError: The simulator gave no answer in 10 s.
+    """
 
 
 def exit_status(error: BaseException) -> int:

@@ -80,6 +80,10 @@ class Config(Checked):
         validation.episodes, validation.every: Choose champions on held-out seeds.
         stages: A list of {generation, env, fitness, episodes}: changes as the run goes on.
         start_from: A run whose population this one starts from.
+
+    Example:
+        >>> Config(population=64, env={"name": "circuit", "track": "g-track-1"}).env.track
+        'g-track-1'
     """
 
     name: str = "experiment"

@@ -14,6 +14,11 @@ class Trace(NamedTuple):
     Attributes:
         potential: [steps, neurons] membrane potentials, in any one unit.
         spiked: [steps, neurons] whether each neuron fired.
+
+    Example:
+        >>> potential = jax.numpy.array([[0.4], [0.8], [1.2]])  # one neuron for 3 ms
+        >>> Trace(potential, spiked=potential > 1).spiked.shape
+        (3, 1)
     """
 
     potential: jax.Array
@@ -27,6 +32,10 @@ class WeightMatrix(NamedTuple):
         values: [targets, sources] the weight from each source to each target.
         sources: A name for each column.
         targets: A name for each row, or none if the rows are hidden neurons.
+
+    Example:
+        >>> WeightMatrix(jax.numpy.ones((1, 2)), ["x", "y"], ["push"]).values.shape
+        (1, 2)
     """
 
     values: jax.Array
@@ -58,17 +67,48 @@ class Controller[Weights, Memory](Checked):
     _key_prefix = "controller."
 
     def init(self, spaces: Spaces, key: jax.Array) -> Weights:
-        """Random weights. Raises `InputError` if this controller cannot serve these spaces."""
+        """Draws the weights of one individual.
+
+        Args:
+            spaces: What the environment shows and takes.
+            key: A random key.
+
+        Returns:
+            Any pytree of float32 arrays.
+
+        Raises:
+            InputError: If this controller cannot serve these spaces.
+        """
         raise NotImplementedError
 
     def reset(self, spaces: Spaces, weights: Weights, seed: jax.Array) -> Memory:
-        """What the controller remembers at the start of an episode; by default nothing."""
+        """Starts an episode.
+
+        Args:
+            spaces: What the environment shows and takes.
+            weights: As from `init`.
+            seed: The episode's int32 seed, for a controller that draws from `jaxevo.noise`.
+
+        Returns:
+            The memory: any pytree of arrays that `act` carries between ticks. By default `()`.
+        """
         return ()  # type: ignore[return-value]
 
     def act(
         self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array
     ) -> tuple[Memory, jax.Array]:
-        """The new memory and the action for one tick."""
+        """Chooses the action for one tick.
+
+        Args:
+            spaces: What the environment shows and takes.
+            weights: As from `init`.
+            memory: From `reset` or the last `act`.
+            observation: [observations] float32 in the environment's units, or a uint8 image.
+
+        Returns:
+            The new memory, of the same shapes, and the action: [actions] float32 within the
+            channels' ranges, or one int32 if `spaces.discrete`.
+        """
         raise NotImplementedError
 
     def measures(self, memory: Memory) -> dict[str, jax.Array]:

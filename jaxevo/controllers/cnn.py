@@ -45,7 +45,7 @@ class Memory(NamedTuple):
 
 @dataclass(frozen=True)
 class CNN(Controller[Weights, Memory]):
-    """Takes the action of the highest value, given its last few views of an image.
+    """A convolutional Q-network: takes the action of the highest value, given recent images.
 
     Attributes:
         shrink: A view is the image averaged over squares of this many pixels a side.
@@ -53,6 +53,17 @@ class CNN(Controller[Weights, Memory]):
         kernels: The side of each convolution's kernel, which is also its stride.
         filters: The channels that each convolution makes, up to 4096.
         hidden: The sizes of the dense layers, up to 4096.
+
+    Example:
+        >>> from jaxevo import Channel
+        >>> actions = (Channel("left"), Channel("right"))
+        >>> spaces = Spaces((), actions, discrete=True, image=(96, 96, 3))
+        >>> CNN(shrink=4).view_shape(spaces)
+        (24, 24, 3)
+
+    References:
+        Wang et al., "Dueling Network Architectures for Deep Reinforcement Learning",
+        https://arxiv.org/abs/1511.06581
     """
 
     shrink: _Width = 4

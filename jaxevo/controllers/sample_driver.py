@@ -32,6 +32,20 @@ class SampleDriver(Controller[tuple[()], jax.Array]):
 
     Attributes:
         top_speed_kmh: The speed that it holds on a clear road.
+
+    Example:
+        >>> from jaxevo import Channel
+        >>> seen = dict(angle=0, track_position=0, speed=50, ray_0=200, ray_5=60)
+        >>> seen["ray_-5"] = 60  # a clear road
+        >>> actions = (Channel("steer", -1, 1), Channel("pedal", -1, 1))
+        >>> spaces = Spaces(tuple(map(Channel, seen)), actions)
+        >>> observation = jnp.array([*seen.values()], jnp.float32)
+        >>> SampleDriver().act(spaces, (), 0, observation)[1].tolist()
+        [0.0, 1.0]
+
+    References:
+        Loiacono, Cardamone and Lanzi, "Simulated Car Racing Championship: Competition
+        Software Manual", https://arxiv.org/abs/1304.1672
     """
 
     top_speed_kmh: Annotated[float, Range(0, 400, above=True)] = 150.0

@@ -29,11 +29,23 @@ Activity = tuple[jax.Array | None, ...]  # of each recurrent layer, one tick ago
 
 @dataclass(frozen=True)
 class Sigmoid(Network[Layers, Activity]):
-    """A network of rate neurons. It takes the keys of `Network` too.
+    """A multilayer perceptron, whose neurons pass on numbers and not spikes.
+
+    It takes the keys of `Network` too. The defaults are Yee and Teo's benchmark network.
 
     Attributes:
         activation: Of the hidden layers: sigmoid, tanh, softsign, relu or linear.
         output: The activation of the output layer. Actions are clipped to their ranges anyway.
+
+    Example:
+        >>> from jaxevo import Channel
+        >>> spaces = Spaces((Channel("light", 0, 1),), (Channel("steer", -1, 1),))
+        >>> network = Sigmoid(hidden=(3,), activation="tanh")
+        >>> weights = network.init(spaces, jax.random.key(0))
+        >>> memory = network.reset(spaces, weights, 0)
+        >>> memory, action = network.act(spaces, weights, memory, jnp.ones(1))
+        >>> action.shape
+        (1,)
     """
 
     hidden: tuple[Annotated[int, Range(1, MAX_LAYER_SIZE)], ...] = (6,)

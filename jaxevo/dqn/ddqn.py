@@ -36,6 +36,18 @@ class DDQN(Checked):
         guided: Over so many rounds the teacher's share of the actions falls from all to none.
         margin: By how much the teacher's action should lead in value.
         imitation: The weight of that demand at first. It fades with the teacher's share.
+
+    Example:
+        >>> DDQN(steps=128, teacher="pretrained:carracing_teacher").discount
+        0.96
+
+    References:
+        van Hasselt, Guez and Silver, "Deep Reinforcement Learning with Double Q-learning",
+        https://arxiv.org/abs/1509.06461
+
+        Schaul et al., "Prioritized Experience Replay", https://arxiv.org/abs/1511.05952
+
+        Hester et al., "Deep Q-learning from Demonstrations", https://arxiv.org/abs/1704.03732
     """
 
     steps: Annotated[int, Range(2, 100_000)] = 256

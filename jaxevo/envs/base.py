@@ -20,7 +20,17 @@ Measures = dict[str, jax.Array]
 
 
 class Episode(NamedTuple):
-    """Which episode an individual is about to play. All fields are int32 scalars."""
+    """Which episode an individual is about to play.
+
+    Attributes:
+        seed: An int32 scalar. It means the same as in the real simulator's `reset(seed=...)`.
+        slot: An int32 scalar: where that seed stands among those given to `Environment.world`.
+
+    Example:
+        >>> tracks = np.array(["oval", "street"])  # a world, made for the seeds 7 and 8
+        >>> print(tracks[Episode(seed=8, slot=1).slot])
+        street
+    """
 
     seed: jax.Array  # means the same as in the real simulator's `reset(seed=...)`
     slot: jax.Array  # where that seed stands among those given to `Environment.world`
@@ -34,8 +44,30 @@ def as_jax[Tree](tree: Tree) -> Tree:
 class Environment[World, State](Checked):
     """A task, as a frozen dataclass whose fields are its `env.*` keys.
 
-    `reset`, `observe`, `step`, `done` and `measures` are the twin: pure JAX functions for one
-    individual. `make_real` is the real simulator. Check fields in `__post_init__`.
+    `spaces`, `reset`, `observe`, `step`, `done` and `measures` are required. They are the twin:
+    the fast simulator, as pure JAX functions for one individual. `make_real` adds the real
+    simulator that it imitates, and `scene` adds videos. Check fields in `__post_init__`.
+
+    Example:
+        >>> from jaxevo import Channel
+        >>> class Walk(Environment):  # the state is (place, ticks)
+        ...     spaces = Spaces((Channel("x_m", -9, 9),), (Channel("stride_m", -1, 1),))
+        ...
+        ...     def reset(self, world, episode):
+        ...         return jnp.zeros(1), jnp.int32(0)
+        ...
+        ...     def observe(self, world, state):
+        ...         return state[0]
+        ...
+        ...     def step(self, world, state, action):
+        ...         return state[0] + action, state[1] + 1
+        ...
+        ...     def done(self, state):
+        ...         return state[1] >= 9
+        ...
+        ...     def measures(self, state):
+        ...         return {"score": state[0][0]}
+        >>> jaxevo.testing.check_environment(Walk())
     """
 
     _key_prefix = "env."
@@ -77,23 +109,54 @@ class Environment[World, State](Checked):
         return True
 
     def world(self, seeds: np.ndarray) -> World:
-        """Builds, on the host, the arrays that the episodes of these seeds share: tracks, say.
+        """Builds, on the host, the arrays that some episodes share: their tracks, say.
 
-        Their shapes may depend on how many seeds there are, but not on which. This is called
-        for every batch, so cache what is slow.
+        This is called for every batch, so cache what is slow.
+
+        Args:
+            seeds: [episodes] integers. `Episode.slot` is an index into them.
+
+        Returns:
+            Any pytree of arrays, by default `()`. Their shapes may depend on how many seeds
+            there are, but not on which.
         """
         return ()  # type: ignore[return-value]
 
     def reset(self, world: World, episode: Episode) -> State:
-        """The state at the start of an episode."""
+        """Starts an episode.
+
+        Args:
+            world: From `world`.
+            episode: Its seed, from which anything random must follow, and its place in the world.
+
+        Returns:
+            The state: any pytree of arrays.
+        """
         raise NotImplementedError
 
     def observe(self, world: World, state: State) -> jax.Array:
-        """What the controller sees."""
+        """What the controller sees.
+
+        Args:
+            world: From `world`.
+            state: From `reset` or the last `step`.
+
+        Returns:
+            [observations] float32, in the order and units of `spaces`; or a uint8 image.
+        """
         raise NotImplementedError
 
     def step(self, world: World, state: State, action: jax.Array) -> State:
-        """The state one tick later."""
+        """Simulates one tick.
+
+        Args:
+            world: From `world`.
+            state: From `reset` or the last `step`.
+            action: [actions] float32, or one int32 if the spaces are discrete.
+
+        Returns:
+            The next state, with the same tree, shapes and dtypes.
+        """
         raise NotImplementedError
 
     def done(self, state: State) -> jax.Array:
@@ -101,7 +164,7 @@ class Environment[World, State](Checked):
         raise NotImplementedError
 
     def measures(self, state: State) -> Measures:
-        """What the episode has achieved."""
+        """What the episode has achieved, as scalars by name. `fitness_weights` weighs them."""
         raise NotImplementedError
 
     def truncated(self, state: State, ticks: jax.Array) -> jax.Array:

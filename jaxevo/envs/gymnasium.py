@@ -81,7 +81,12 @@ class Adapter(Environment):
 
 @dataclass(frozen=True)
 class Gymnasium(Adapter):
-    """A registered gymnasium environment. It has no twin, and takes the keys of `Adapter`."""
+    """A registered gymnasium environment. It has no twin, and takes the keys of `Adapter`.
+
+    Example:
+        >>> Gymnasium(id="CartPole-v1").spaces.discrete
+        True
+    """
 
     simulators: ClassVar[tuple[str, ...]] = ("real",)
 
@@ -170,6 +175,14 @@ class TwinEnv(gymnasium.Env):
 
     An episode's rewards add up to its fitness. Its end counts as `truncated` if
     `Environment.truncated` says so, and otherwise as `terminated`.
+
+    Args:
+        twin: The environment whose JAX functions are stepped.
+
+    Example:
+        >>> from jaxevo.envs.carracing.env import CarRacing
+        >>> TwinEnv(CarRacing()).action_space.shape
+        (3,)
     """
 
     def __init__(self, twin: Environment) -> None:

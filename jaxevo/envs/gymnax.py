@@ -37,6 +37,10 @@ class Gymnax(Adapter):
 
     Episodes are started on the host, so that a rollout needs `jax.random`, which the fused engine
     lacks, only if the environment's steps are random.
+
+    Example:
+        >>> len(Gymnax(id="CartPole-v1", options={"gravity": 3.7}).spaces.observations)
+        4
     """
 
     @functools.cached_property

@@ -22,6 +22,13 @@ class Agent:
         policy: The controller, and the spaces that it was made for.
         memory: What the controller remembers of the episode so far.
         finite: False once a NaN or an infinity has appeared. Actions are finite all the same.
+
+    Example:
+        >>> agent = jaxevo.load("pretrained:snn_track2").champion()
+        >>> agent.reset(seed=0)
+        >>> steer, pedal = agent.act([0, 0, 100, 15, 43, 200, 43, 15])  # a straight, at 100 km/h
+        >>> agent.genome.shape
+        (32,)
     """
 
     def __init__(self, policy: Policy, genome: ArrayLike) -> None:
@@ -61,7 +68,14 @@ class Agent:
         self.finite = bool(np.isfinite(self.genome).all())
 
     def act(self, observation: ArrayLike) -> np.ndarray:
-        """The action for this tick."""
+        """Chooses the action for one tick, and updates `memory`.
+
+        Args:
+            observation: [observations] in the environment's own units, or an image.
+
+        Returns:
+            [actions] float32, or one integer if the actions are discrete.
+        """
         seen = np.asarray(observation, self._blank.dtype)
         if seen.shape != self._blank.shape:
             raise InputError(f"Observations have the shape {self._blank.shape}, not {seen.shape}.")
@@ -70,9 +84,14 @@ class Agent:
         return np.array(action)[()]
 
     def export(self, seed: int = 0) -> jax.export.Exported:
-        """A function `(memory, observation) -> (memory, action)` that runs without jaxevo.
+        """Freezes the agent into a function that runs with JAX alone, on a CPU or with CUDA.
 
-        Its memory is one flat array, and zeros stand for the start of an episode.
+        Args:
+            seed: That of the controller's own noise, if it has any.
+
+        Returns:
+            A function `(memory, observation) -> (memory, action)`, which `serialize()` turns into
+            bytes. Its memory is one flat array, and zeros stand for the start of an episode.
         """
         require_seed(seed)
         genome = jnp.asarray(self.genome)

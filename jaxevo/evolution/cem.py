@@ -24,11 +24,23 @@ class Gaussian:
 
 @dataclass(frozen=True)
 class CEM(Sampling):
-    """Fits a Gaussian to the best of each generation. It takes the keys of `Sampling` too.
+    """The cross-entropy method: fits a Gaussian to the best genomes of each generation.
+
+    It takes the keys of `Sampling` too.
 
     Attributes:
         elite: The share of the population that the Gaussian is fitted to; at least 2 genomes.
         smoothing: The share of the old variance that stays in the new one.
+
+    Example:
+        >>> search, key = CEM(elite=0.25), jax.random.key(0)
+        >>> state = search.init(key, jnp.zeros((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
+
+    References:
+        de Boer, Kroese, Mannor and Rubinstein, "A Tutorial on the Cross-Entropy Method",
+        https://doi.org/10.1007/s10479-005-5724-z
     """
 
     min_sigma: Positive = 0.05  # the elite's spread alone dies out long before the search is done

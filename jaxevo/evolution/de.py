@@ -27,12 +27,22 @@ class State(NamedTuple):
 
 @dataclass(frozen=True)
 class DE(Algorithm[State]):
-    """Each parent meets a child made from the difference of other parents.
+    """Differential evolution: each parent meets a child made from the difference of two others.
 
     Attributes:
         weight: The difference is multiplied by this.
         crossover: The chance that a gene is the new one and not the parent's.
         sigma: Noise on each initial genome but the first. Clones have no differences to use.
+
+    Example:
+        >>> search, key = DE(weight=0.8), jax.random.key(0)
+        >>> state = search.init(key, jnp.zeros((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
+
+    References:
+        Storn and Price, "Differential Evolution" (1997),
+        https://doi.org/10.1023/A:1008202821328
     """
 
     weight: Positive = 0.5

@@ -48,7 +48,9 @@ class State(NamedTuple):
 
 @dataclass(frozen=True)
 class EP(Algorithm[State]):
-    """Each parent has one mutated child a generation. The defaults are the paper's.
+    """Evolutionary programming: each parent has one mutated child a generation.
+
+    The defaults are those of Yee and Teo.
 
     Attributes:
         rate: The chance that a gene mutates.
@@ -63,6 +65,16 @@ class EP(Algorithm[State]):
         hall_rate: The chance that a child is bred from the hall of fame and not from its parent.
         retests: A child that beats its parent is evaluated so many more times, on new seeds, and
             its fitness is the mean. Few children do, so this weeds out luck at little cost.
+
+    Example:
+        >>> search, key = EP(sigma=0.5, selection="tournament"), jax.random.key(0)
+        >>> state = search.init(key, jnp.zeros((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
+
+    References:
+        Yee and Teo, "Evolutionary Spiking Neural Networks as Racing Car Controllers",
+        International Conference on Hybrid Intelligent Systems (2011).
     """
 
     rate: Share = 0.7

@@ -19,7 +19,7 @@ from jaxevo.evolution.variation import cross, mutate
 
 @dataclass(frozen=True)
 class GA(Algorithm[jax.Array]):
-    """The top n stay, and their crossed and mutated children fill the other places.
+    """A genetic algorithm: the best n stay, and their crossed, mutated children fill the rest.
 
     Those who stay are evaluated again, so that one lucky episode does not keep them for ever.
     The state is the next population.
@@ -29,6 +29,16 @@ class GA(Algorithm[jax.Array]):
         crossover: The chance that a child takes a random segment from a second parent.
         rate: The chance that a gene mutates.
         sigma: The standard deviation of a mutation.
+
+    Example:
+        >>> search, key = GA(parents=2), jax.random.key(0)
+        >>> state = search.init(key, jnp.zeros((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
+
+    References:
+        Li, "Challenging On Car Racing Problem from OpenAI gym",
+        https://arxiv.org/abs/1911.04868
     """
 
     parents: Annotated[int, Range(1)] | None = None

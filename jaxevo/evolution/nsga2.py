@@ -58,12 +58,25 @@ def crowding_distance(term: jax.Array, front: jax.Array) -> jax.Array:
 
 @dataclass(frozen=True)
 class NSGA2(Algorithm[State]):
-    """Keeps the best trade-offs among parents and children, spread out along the front.
+    """Multi-objective search: keeps the best trade-offs between the terms of the fitness.
+
+    Parents and children compete. Those that no other beats in every term form the front, and
+    within a front the least crowded survive.
 
     Attributes:
         crossover: The chance that a child takes a random segment from a second parent.
         rate: The chance that a gene mutates.
         sigma: The standard deviation of a mutation.
+
+    Example:
+        >>> search, key = NSGA2(sigma=0.2), jax.random.key(0)
+        >>> state = search.init(key, jnp.zeros((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
+
+    References:
+        Deb et al., "A Fast and Elitist Multiobjective Genetic Algorithm: NSGA-II",
+        https://doi.org/10.1109/4235.996017
     """
 
     multi_objective: ClassVar[bool] = True

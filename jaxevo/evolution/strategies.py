@@ -79,7 +79,20 @@ class Evosax(Sampling):
 
 @dataclass(frozen=True)
 class CMAES(Evosax):
-    """Hansen's covariance matrix adaptation. It takes the keys of `Sampling`."""
+    """Covariance matrix adaptation: samples a Gaussian that learns which genes vary together.
+
+    Its memory grows with the square of the genes. It takes the keys of `Sampling`.
+
+    Example:
+        >>> search, key = CMAES(sigma=0.5), jax.random.key(0)
+        >>> state = search.init(key, jnp.zeros((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
+
+    References:
+        Hansen, "The CMA Evolution Strategy: A Tutorial",
+        https://arxiv.org/abs/1604.00772
+    """
 
     def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
         require(
@@ -102,7 +115,20 @@ class CMAES(Evosax):
 
 @dataclass(frozen=True)
 class SepCMAES(CMAES):
-    """Ros and Hansen's CMA-ES with a diagonal covariance. It takes the keys of `Sampling`."""
+    """CMA-ES with a diagonal covariance, whose cost grows only linearly with the genes.
+
+    It takes the keys of `Sampling`.
+
+    Example:
+        >>> search, key = SepCMAES(sigma=0.5), jax.random.key(0)
+        >>> state = search.init(key, jnp.zeros((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
+
+    References:
+        Ros and Hansen, "A Simple Modification in CMA-ES Achieving Linear Time and Space
+        Complexity", https://doi.org/10.1007/978-3-540-87700-4_30
+    """
 
     def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
         search = strategy("Sep_CMA_ES", size, genes, fitness_shaping_fn=_weighted)
@@ -115,7 +141,20 @@ class SepCMAES(CMAES):
 
 @dataclass(frozen=True)
 class SNES(Evosax):
-    """Wierstra et al.'s separable natural evolution strategy. It takes the keys of `Sampling`."""
+    """The separable natural evolution strategy: a Gaussian with a step size for each gene.
+
+    Its mean and step sizes follow the natural gradient. It takes the keys of `Sampling`.
+
+    Example:
+        >>> search, key = SNES(sigma=0.5), jax.random.key(0)
+        >>> state = search.init(key, jnp.zeros((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
+
+    References:
+        Wierstra et al., "Natural Evolution Strategies",
+        https://arxiv.org/abs/1106.4487
+    """
 
     def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
         return self._with_sigma(strategy("SNES", size, genes, fitness_shaping_fn=_weighted))
@@ -151,7 +190,20 @@ class Gradient(Evosax):
 
 @dataclass(frozen=True)
 class OpenES(Gradient):
-    """Salimans et al.'s evolution strategy, whose `sigma` stays as it is."""
+    """OpenAI's evolution strategy: gradient ascent on fitness under Gaussian noise.
+
+    `sigma` stays as it is. It takes the keys of `Gradient` and `Sampling`.
+
+    Example:
+        >>> search, key = OpenES(sigma=0.1, learning_rate=0.02), jax.random.key(0)
+        >>> state = search.init(key, jnp.zeros((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
+
+    References:
+        Salimans et al., "Evolution Strategies as a Scalable Alternative to Reinforcement
+        Learning", https://arxiv.org/abs/1703.03864
+    """
 
     def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
         search = self._mirrored("Open_ES", size, genes, std_schedule=lambda _: self.sigma)
@@ -160,7 +212,20 @@ class OpenES(Gradient):
 
 @dataclass(frozen=True)
 class PGPE(Gradient):
-    """Sehnke et al.'s parameter-exploring policy gradients, which adapt each gene's `sigma`."""
+    """Parameter-exploring policy gradients: as `OpenES`, but each gene's `sigma` adapts.
+
+    It takes the keys of `Gradient` and `Sampling`.
+
+    Example:
+        >>> search, key = PGPE(sigma=0.1, learning_rate=0.02), jax.random.key(0)
+        >>> state = search.init(key, jnp.zeros((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
+
+    References:
+        Sehnke et al., "Parameter-Exploring Policy Gradients",
+        https://doi.org/10.1016/j.neunet.2009.12.004
+    """
 
     def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
         return self._with_sigma(self._mirrored("PGPE", size, genes))

@@ -24,7 +24,13 @@ _MAX_NAMED_INPUTS = 32
 
 
 class Spikes(NamedTuple):
-    """What a network's neurons did over some ticks: hidden neurons first, then the outputs."""
+    """What a network's neurons did over some ticks: hidden neurons first, then the outputs.
+
+    Example:
+        >>> potential = np.arange(100)[:, None] % [7, 20]  # 100 ms of two neurons
+        >>> Spikes(potential, potential == 0, ["left", "right"], first_tick=0).spiked.sum(0)
+        array([15,  5])
+    """
 
     potential: np.ndarray  # [ms, neurons]
     spiked: np.ndarray  # [ms, neurons]

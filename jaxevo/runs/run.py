@@ -42,12 +42,21 @@ def _table(columns: Mapping[str, np.ndarray]) -> "pd.DataFrame":
 
 
 class Run:
-    """The result of an experiment, as of its newest checkpoint. See `load`.
+    """The result of an experiment, as of its newest checkpoint. `load` and `evolve` return one.
+
+    It holds `config.runs` independent repeats of the search. Each has a champion: its best genome.
 
     Attributes:
         folder: Where it is saved.
         config: The experiment, with every key resolved.
         checkpoint: The saved arrays.
+
+    Example:
+        >>> run = load("pretrained:snn_track2")
+        >>> run.config.env.track, run.config.runs
+        ('g-track-1', 10)
+        >>> run.metrics.columns[:4].tolist()
+        ['run', 'generation', 'best', 'mean']
     """
 
     def __init__(self, path: Path, trust: bool, given: Mapping[str, Any]) -> None:
@@ -111,20 +120,34 @@ class Run:
         return int(self.checkpoint.champions.fitness.argmax())
 
     def champion(self, run: int | None = None) -> Agent:
-        """The best individual of one run, counted from 0, or of all runs."""
+        """The best individual, ready to act.
+
+        Args:
+            run: Which independent repeat, counted from 0; by default the best of them.
+        """
         run = self.best_run if run is None else run
         require_within("run", run, 0, self.config.runs - 1)
         return Agent(self.task.policy, self.checkpoint.champions.genome[run])
 
     def member(self, run: int, individual: int) -> Agent:
-        """One individual of a run's last population, such as a row of `front`."""
+        """One individual of a last population, such as a row of `front`, ready to act.
+
+        Args:
+            run: Which independent repeat, counted from 0.
+            individual: Its place in that population, counted from 0.
+        """
         population = self.checkpoint.population
         require_within("run", run, 0, self.config.runs - 1)
         require_within("individual", individual, 0, population.shape[1] - 1)
         return Agent(self.task.policy, population[run, individual])
 
     def make_env(self, render_mode: str | None = None, **keys: Any) -> "gymnasium.Env":
-        """The real simulator, wrapped as the champions expect, with any env keys changed."""
+        """The real simulator, with the observations and actions that the champions expect.
+
+        Args:
+            render_mode: As in gymnasium; "human" opens a window.
+            **keys: The environment's keys to change, such as `track="g-track-1"`.
+        """
         return self.task_with("real", keys).env.make_real(render_mode)
 
     def task_with(self, simulator: str | None, env: Mapping[str, Any] | None) -> Task:
@@ -222,6 +245,13 @@ def load(
             The config and the metrics never need it.
         env: The run's environment, given instead of imported. It must have the saved keys.
         controller: The same for the run's controller.
+
+    Returns:
+        The run, as of its newest whole checkpoint.
+
+    Example:
+        >>> load("pretrained:snn_track2")
+        <Run 'snn_track2': 10 runs of 1000 generations, best fitness ...>
     """
     given = {"env": env, "controller": controller}
     loaded = Run(folder.locate(run), trust, given)

@@ -109,6 +109,17 @@ def evolve(
         quiet: Shows no progress.
         **keys: Those of `Config`. For `env`, `controller` and `algorithm`, give a name, a dict
             of keys, or an instance of your own.
+
+    Returns:
+        The finished run, which is also saved in `out`.
+
+    Raises:
+        InputError: If a key or a component is wrong. Nothing has been written then.
+
+    Example:
+        >>> run = evolve("snn_track2", runs=1, generations=2, env={"ticks": 100}, quiet=True)
+        >>> run.metrics.generation.tolist()
+        [0, 1]
     """
     if isinstance(experiment, Config):
         base = dataclasses.asdict(experiment)
@@ -153,6 +164,14 @@ def resume(
         quiet: As in `evolve`.
         **keys: A new total of `generations`, another `engine`, or the run's own `env`,
             `controller` or `algorithm`, given instead of imported.
+
+    Returns:
+        The finished run, in the same folder.
+
+    Example:
+        >>> run = evolve("snn_track2", runs=1, generations=2, env={"ticks": 100}, quiet=True)
+        >>> resume(run.folder, generations=3, quiet=True).metrics.generation.tolist()
+        [0, 1, 2]
     """
     out = folder.locate(run)
     require(out.parent != folder.PRETRAINED, f"{run} cannot be resumed. Use start_from={run}.")

@@ -20,7 +20,20 @@ _MISHAPS = ("stalled", "wrecked", "left_field")  # shown if they end most episod
 
 
 class Update(NamedTuple):
-    """What a callback learns after each generation."""
+    """What a callback of `evolve` learns after each generation.
+
+    Attributes:
+        generation: The one that has just ended, counted from 0.
+        generations: How many there will be.
+        metrics: [runs] for each column of metrics.csv, such as "best" and "champion".
+        train_s: The seconds of training so far, without compilation.
+
+    Example:
+        >>> def log(update):  # for evolve(..., callbacks=[log])
+        ...     print(update.generation, update.metrics["best"].max())
+        >>> log(Update(0, 100, {"best": np.array([3.0, 5.0])}, train_s=0.1))
+        0 5.0
+    """
 
     generation: int  # counted from 0
     generations: int

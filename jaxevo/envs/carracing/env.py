@@ -42,6 +42,13 @@ class CarRacing(Environment[Tracks, State]):
         observation: `features`, or the game's own 96 x 96 `pixels`.
         repeat: For how many of the game's frames a step holds its action, up to 100.
         lookahead: How many tiles ahead the road's curvature is sampled: rising, from 1 to 62.
+
+    Example:
+        >>> [channel.name for channel in CarRacing().spaces.actions]
+        ['steer', 'gas', 'brake']
+
+    References:
+        Li, "Challenging On Car Racing Problem from OpenAI gym", https://arxiv.org/abs/1911.04868
     """
 
     actions: str = "continuous"

@@ -34,6 +34,13 @@ class TwinVectorEnv(gymnasium.vector.VectorEnv):
         render_mode: "state_pixels" for frames of 96 x 96, or "rgb_array" for the same stretched
             to the game's 400 x 600.
         max_episode_steps: The time limit: by default the game's, and none if -1.
+
+    Example:
+        >>> cars = TwinVectorEnv(num_envs=2)
+        >>> observations, _ = cars.reset(seed=0)
+        >>> observations, rewards, terminated, truncated, _ = cars.step(cars.action_space.sample())
+        >>> rewards.shape
+        (2,)
     """
 
     metadata = {  # noqa: RUF012

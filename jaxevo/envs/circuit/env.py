@@ -78,6 +78,15 @@ class Circuit(Environment[World, State]):
         grip_spread: In the twin, each episode scales grip by a random factor within 1 +- this.
         mass_spread: The same for the car's mass.
         sensor_noise: In the twin, the deviation of each reading, as a share of its usual range.
+
+    Example:
+        >>> race = Circuit(track="g-track-1", sensors=("speed", "rays"), rays_deg=(-10, 0, 10))
+        >>> [channel.name for channel in race.spaces.observations]
+        ['speed', 'ray_-10', 'ray_0', 'ray_10']
+
+    References:
+        Loiacono, Cardamone and Lanzi, "Simulated Car Racing Championship: Competition
+        Software Manual", https://arxiv.org/abs/1304.1672
     """
 
     simulators = ("twin", "real")

@@ -64,6 +64,13 @@ class Track:
     """A closed road of constant width. The start line is at the start of the first piece.
 
     Within a piece, the height of the right edge and the banking angle vary linearly.
+
+    Example:
+        >>> from jaxevo.envs.circuit.tracks import load_track
+        >>> track = load_track("g-track-1")
+        >>> x_m, y_m, heading = track.pose_at(np.array([0.0]), track_pos=1)  # the left edge
+        >>> y_m.round(1).tolist()
+        [7.5]
     """
 
     name: str

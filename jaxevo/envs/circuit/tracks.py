@@ -54,7 +54,18 @@ def track_of(taken: Snapshot) -> Track:
 
 
 def load_track(name: str) -> Track:
-    """The track of this name. It is cached by content, so leave its arrays as they are."""
+    """Reads or generates a track.
+
+    Args:
+        name: A bundled or installed track, a TORCS XML file, `generated:SEED` or `mirrored:NAME`.
+
+    Returns:
+        The track. It is cached by content, so leave its arrays as they are.
+
+    Example:
+        >>> load_track("g-track-1").width_m
+        15.0
+    """
     return track_of(snapshot(name))
 
 

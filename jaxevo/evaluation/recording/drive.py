@@ -22,7 +22,13 @@ from jaxevo.spaces import Spaces
 
 
 class Drive(NamedTuple):
-    """One episode of a champion, as `record_drive` returns it."""
+    """One episode of a champion, as `record_drive` returns it.
+
+    Example:
+        >>> run = jaxevo.load("pretrained:snn_track2")
+        >>> jaxevo.plots.record_drive(run, env={"ticks": 100}).observations.shape
+        (100, 8)
+    """
 
     simulator: str
     seed: int
