@@ -58,8 +58,23 @@ class Population(_Pair):
 class Algorithm[State](Checked):
     """A search, as a frozen dataclass whose fields are its `algorithm.*` keys.
 
-    Its methods are pure JAX functions for one run; many runs are one `vmap`. The state is any
+    In each generation, training calls `ask` for genomes, plays them, and hands their fitness to
+    `tell`. Only those two and `init` are required.
+
+    The methods are pure JAX functions for one run; many runs are one `vmap`. The state is any
     pytree of numeric arrays whose shapes never change. Keys are passed in, and never stored.
+
+    Example:
+        >>> class HillClimber(Algorithm):
+        ...     def init(self, key, genomes):
+        ...         return genomes
+        ...
+        ...     def ask(self, state, key):
+        ...         return state + 0.1 * jax.random.normal(key, state.shape)
+        ...
+        ...     def tell(self, state, key, evaluated):
+        ...         return state.at[:].set(evaluated.genomes[evaluated.fitness.argmax()])
+        >>> jaxevo.testing.check_algorithm(HillClimber())
     """
 
     _key_prefix = "algorithm."
@@ -84,15 +99,40 @@ class Algorithm[State](Checked):
         return ()
 
     def init(self, key: jax.Array, genomes: jax.Array) -> State:
-        """Starts from unevaluated genomes [population, genes], random or from an earlier run."""
+        """Starts a search.
+
+        Args:
+            key: A random key.
+            genomes: [population, genes] not yet evaluated: random, or from an earlier run.
+
+        Returns:
+            The first state.
+        """
         raise NotImplementedError
 
     def ask(self, state: State, key: jax.Array) -> jax.Array:
-        """The genomes [population, genes] to evaluate next."""
+        """Proposes the next generation.
+
+        Args:
+            state: From `init` or the last `tell`.
+            key: A random key.
+
+        Returns:
+            [population, genes] the genomes to evaluate.
+        """
         raise NotImplementedError
 
     def tell(self, state: State, key: jax.Array, evaluated: Population) -> State:
-        """Learns from the fitness of what `ask` returned."""
+        """Learns from a generation.
+
+        Args:
+            state: The one that `ask` was given.
+            key: A random key.
+            evaluated: What `ask` returned, in the same order, with its fitness.
+
+        Returns:
+            The next state.
+        """
         raise NotImplementedError
 
     def threshold(self, state: State) -> jax.Array:
