@@ -52,6 +52,7 @@ def command() -> Iterator[None]:
     # and once more at exit, would take over a second.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
+    _take_gpu_memory_as_needed()
     log = logging.getLogger("jaxevo")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
@@ -70,8 +71,9 @@ def configure_jax() -> None:
     """Makes JAX start and run faster in this process. Call it before any other use of JAX.
 
     It turns on JAX's persistent cache of compiled programs, unless you have set one, and turns
-    off asynchronous dispatch on the CPU. The commands do this themselves. The library leaves
-    such settings to its caller.
+    off asynchronous dispatch on the CPU. With a GPU, it has JAX take memory as it is needed, and
+    keep the CPU at hand even under `JAX_PLATFORMS=cuda`. The commands do this themselves. The
+    library leaves such settings to its caller.
 
     Example:
         >>> import jaxevo
@@ -81,6 +83,15 @@ def configure_jax() -> None:
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     if jax.config.values["jax_compilation_cache_dir"] is None:
         cache_xla_executables()
+    _take_gpu_memory_as_needed()
+    platforms = jax.config.values["jax_platforms"]
+    if platforms and "cpu" not in platforms.split(","):  # the first one stays the default
+        jax.config.update("jax_platforms", f"{platforms},cpu")
+
+
+def _take_gpu_memory_as_needed() -> None:
+    """JAX would reserve 75% at once, and leave none for a second command or a child process."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def output_file(key: str, text: str) -> Path:

@@ -23,12 +23,17 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
+def first() -> jax.Device:
+    """This process's first device of the kind that JAX computes on."""
+    return jax.local_devices()[0]
+
+
 def host_device() -> jax.Device:
     """This process's CPU, or its first device if `JAX_PLATFORMS` leaves the CPU out."""
     try:
         return jax.local_devices(backend="cpu")[0]
     except RuntimeError:
-        return jax.local_devices()[0]
+        return first()
 
 
 def cores() -> int:
@@ -47,6 +52,18 @@ def sum_over_processes(mine: int) -> int:
 def workers() -> ThreadPoolExecutor:
     """The threads that run compiled code, which releases the GIL."""
     return ThreadPoolExecutor(cores(), thread_name_prefix="jaxevo")
+
+
+def compile_repeatably(jitted: jax.stages.Wrapped, *examples: object) -> jax.stages.Compiled:
+    """Compiles for an accelerator to compute as a CPU does: in full float32, and alike each time.
+
+    Otherwise a GPU multiplies matrices with 10 of a float's 23 bits, adds in the order in which
+    threads arrive, and picks among its kernels by timing them.
+    """
+    if on_cpu():
+        return jitted.lower(*examples).compile()
+    with jax.default_matmul_precision(jax.config.jax_default_matmul_precision or "highest"):
+        return jitted.lower(*examples).compile({"xla_gpu_deterministic_ops": True})
 
 
 def compile_for_one_core(lowered: jax.stages.Lowered) -> jax.stages.Compiled:

@@ -1,6 +1,6 @@
 """The fused engine: packs a batch, runs the kernel on all devices, and unpacks the results."""
 
-import importlib.util
+import math
 from collections.abc import Callable
 
 import jax
@@ -19,15 +19,27 @@ from jaxevo.fused.memory import GROUP
 
 
 class FusedEngine:
-    """A loop as one kernel. Raises `Unsupported` if it cannot be one."""
+    """A loop as one kernel. Raises `Unsupported` if it cannot be one.
+
+    It runs on JAX's default devices, or with `on_cpu` on the CPU even beside a GPU. A launch on one
+    GPU that lasts longer than `patience_s` raises a `RuntimeError`.
+    """
 
     name = "fused"
 
-    def __init__(self, loop: Loop, shared: PyTree, items: PyTree) -> None:
+    def __init__(
+        self,
+        loop: Loop,
+        shared: PyTree,
+        items: PyTree,
+        on_cpu: bool = False,
+        patience_s: float = math.inf,
+    ) -> None:
+        self._on_cpu, self._patience_s = on_cpu or devices.on_cpu(), patience_s
         self._program = program = Program(loop, shared, items)
         self._shared = Signature("shared", trees.shapes(shared))
         self._item = Signature("items", trees.shapes(items, drop=1))
-        self.lanes = lanes()
+        self.lanes = lanes(on_cpu)
         self._table = sharding.LastResultCache(
             lambda shared: program.shared.pack(shared, padding=GROUP)
         )
@@ -35,13 +47,13 @@ class FusedEngine:
         rows = jax.ShapeDtypeStruct((trees.count_items(items), program.item.words), UINT)
         empty = np.zeros(table.shape, UINT), np.zeros((0, rows.shape[1]), UINT)
         self._run: Callable[[np.ndarray, np.ndarray], np.ndarray] = self._run_directly
-        obstacle = None if devices.on_cpu() else _obstacle_to_cuda()
+        obstacle = None if self._on_cpu else cuda.obstacle()
         if obstacle is None:
             obstacle = self._obstacle_to_compile() or self._obstacle_to_launch(*empty)
-        _require_of_all_hosts(obstacle)
-        if jax.device_count() > 1:
+        require_of_all_hosts(obstacle)
+        if jax.device_count() > 1 and self._on_cpu == devices.on_cpu():
             self._run = sharding.OverDevices(self._run_inside_xla, table, rows)
-            _require_of_all_hosts(self._obstacle_to_launch(*empty))
+            require_of_all_hosts(self._obstacle_to_launch(*empty))
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         self._shared.check(shared)
@@ -52,12 +64,19 @@ class FusedEngine:
     def _obstacle_to_compile(self) -> str | None:
         """The loop has been traced, so no error from here on is its author's."""
         try:
-            self._kernel = _compile(self._program)
+            self.kernel = self._compile()
         except Unsupported as reason:
             return str(reason)
         except Exception as error:
             return compiler_fault(error)
         return None
+
+    def _compile(self) -> cpu.CpuKernel | cuda.CudaKernel:
+        if not self._on_cpu:
+            return cuda.CudaKernel(cuda.module_text(self._program), self._patience_s)
+        chip = cpu.host()
+        width = cpu.vector_lanes(chip)
+        return cpu.CpuKernel(cpu.module_text(self._program, chip, width), chip, width)
 
     def _obstacle_to_launch(self, table: np.ndarray, no_rows: np.ndarray) -> str | None:
         """An empty batch shows now, and not in mid-run, whether the driver takes the kernel."""
@@ -69,14 +88,14 @@ class FusedEngine:
 
     def _run_directly(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         results = np.empty((len(rows), self._program.result.words), UINT)
-        self._kernel.run(table, rows, results, np.array([0, len(rows)], INT))
+        self.kernel.run(table, rows, results, np.array([0, len(rows)], INT))
         return results
 
     def _run_inside_xla(self, table: jax.Array, rows: jax.Array, count: jax.Array) -> jax.Array:
         queue = jnp.stack([jnp.zeros_like(count), count])
         results = jax.ShapeDtypeStruct((len(rows), self._program.result.words), UINT)
         outputs = results, jax.ShapeDtypeStruct(queue.shape, queue.dtype)
-        launch = buffer_callback(self._kernel.launch, outputs, input_output_aliases={2: 1})
+        launch = buffer_callback(self.kernel.launch, outputs, input_output_aliases={2: 1})
         return launch(table, rows, queue)[0]
 
 
@@ -85,34 +104,15 @@ def compiler_fault(error: Exception) -> str:
     return f"meets a fault in the compiler ({error!r:.200})"
 
 
-def lanes() -> int:
+def lanes(on_cpu: bool = False) -> int:
     """How many items the kernel plays at once on all devices. All processes ask together."""
-    if devices.on_cpu():
+    if on_cpu or devices.on_cpu():
         return devices.sum_over_processes(cpu.vector_lanes(cpu.host()) * devices.cores())
-    multiprocessors = sum(getattr(device, "core_count", 128) for device in jax.local_devices())
+    multiprocessors = getattr(devices.first(), "core_count", 128) * jax.local_device_count()
     return devices.sum_over_processes(cuda.THREADS_PER_MULTIPROCESSOR * multiprocessors)
 
 
-def _compile(program: Program) -> cpu.CpuKernel | cuda.CudaKernel:
-    if devices.on_cpu():
-        chip = cpu.host()
-        width = cpu.vector_lanes(chip)
-        return cpu.CpuKernel(cpu.module_text(program, chip, width), chip, width)
-    return cuda.CudaKernel(cuda.module_text(program))
-
-
-def _require_of_all_hosts(obstacle: str | None) -> None:
+def require_of_all_hosts(obstacle: str | None) -> None:
     """All hosts must take the same engine, or they would wait for each other for ever."""
     if devices.sum_over_processes(obstacle is not None):
         raise Unsupported(obstacle or "cannot be launched on another host")
-
-
-def _obstacle_to_cuda() -> str | None:
-    device = jax.local_devices()[0]
-    if "cuda" not in device.client.platform_version.lower():
-        return f"runs on a {device.device_kind}, which is neither a CPU nor CUDA"
-    if float(device.compute_capability) < 8:
-        return f"runs on a {device.device_kind}, which is older than Ampere"
-    if not (importlib.util.find_spec("cuda") and importlib.util.find_spec("cuda.bindings")):
-        return "runs on a GPU without the package cuda-bindings (jaxevo[cuda] has it)"
-    return None

@@ -2,14 +2,18 @@
 
 import functools
 import logging
+from typing import NoReturn
 
 import jax
 
+from jaxevo._internal import devices
 from jaxevo._internal.errors import InputError
 from jaxevo._internal.ranges import require_among
-from jaxevo._internal.trees import PyTree
+from jaxevo._internal.trees import PyTree, count_items
 from jaxevo.engines.base import Engine
-from jaxevo.engines.fused import FusedEngine, compiler_fault, lanes
+from jaxevo.engines.first_use import CheckedGpuEngine, checked_cpu_engine
+from jaxevo.engines.fused import compiler_fault, lanes
+from jaxevo.engines.placement import Placement
 from jaxevo.engines.xla import XlaEngine
 from jaxevo.fused.code import Unsupported
 from jaxevo.fused.loop import Loop
@@ -21,16 +25,27 @@ ENGINES = ("auto", "fused", "xla")
 _log = logging.getLogger(__name__)
 
 
-def compile_engine(name: str, loop: Loop, shared: PyTree, items: PyTree) -> Engine:
-    """Compiles a loop for the shapes of `shared` and for up to as many items as `items` stacks."""
+def compile_engine(
+    name: str, loop: Loop, shared: PyTree, items: PyTree, placement: Placement | None = None
+) -> Engine:
+    """Compiles a loop for the shapes of `shared` and for up to as many items as `items` stacks.
+
+    `auto` follows the `placement`, and moves it to the CPU if a GPU fails. Without one, it chooses
+    by the number of items.
+    """
     require_among("engine", name, ENGINES)
     if name == "xla":
         return XlaEngine(loop, shared, items)
     try:
-        return FusedEngine(loop, shared, items)
+        if name == "auto":
+            placement = placement or Placement.choose(name, count_items(items))
+            return _on_best_chip(loop, shared, items, placement)
+        if devices.on_cpu():
+            return checked_cpu_engine(loop, shared, items)
+        return CheckedGpuEngine(loop, shared, items, _refuse)
     except Unsupported as refusal:
         if name == "fused":
-            raise InputError(f"engine=fused cannot run this: the rollout {refusal}.") from None
+            _refuse(str(refusal))
         reason = str(refusal)
     except Exception as error:
         if name == "fused" or not _traces(loop, shared, items):
@@ -38,6 +53,35 @@ def compile_engine(name: str, loop: Loop, shared: PyTree, items: PyTree) -> Engi
         reason = compiler_fault(error)
     _log.warning("Using the xla engine, because the rollout %s.", reason)
     return XlaEngine(loop, shared, items)
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise InputError(f"engine=fused cannot run this: the rollout {reason}.") from None
+
+
+def _on_best_chip(loop: Loop, shared: PyTree, items: PyTree, placement: Placement) -> Engine:
+    def leave_gpu(failure: str) -> None:
+        placement.move(True, f"the rollout {failure}")
+        _explain(placement)
+
+    if placement.on_cpu:
+        engine = checked_cpu_engine(loop, shared, items)
+        _explain(placement)
+        return engine
+    try:
+        return CheckedGpuEngine(loop, shared, items, leave_gpu)
+    except Unsupported as refusal:
+        if not placement.prefers_cpu_to_xla():
+            raise
+        engine = checked_cpu_engine(loop, shared, items)
+        leave_gpu(str(refusal))
+        return engine
+
+
+def _explain(placement: Placement) -> None:
+    if placement.reason:
+        _log.warning("Using the fused engine on the CPU, because %s.", placement.reason)
+        placement.reason = ""
 
 
 def _traces(loop: Loop, shared: PyTree, items: PyTree) -> bool:

@@ -84,7 +84,7 @@ class OverDevices:
         scattered = shapes(items, (self._shards, self._size), drop=1)
         counts = jax.ShapeDtypeStruct((self._shards,), np.int32)
         jitted = jax.jit(mapped, in_shardings=(self._whole, self._split, self._split))
-        self._compiled = jitted.lower(shapes(shared), scattered, counts).compile()
+        self._compiled = devices.compile_repeatably(jitted, shapes(shared), scattered, counts)
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         shards = scatter(items, self._shards, self._size)

@@ -40,9 +40,12 @@ def _run_pool(loop: Loop, lanes: int, shared: PyTree, items: PyTree, count: jax.
         return jax.tree.map(lambda x: x[jnp.minimum(index, count - 1)], items)
 
     def refill(pool: _Pool, finished: jax.Array) -> _Pool:
-        rows = jnp.where(finished, pool.playing, capacity)
+        # No row repeats, not even a dropped one, or a repeatable GPU would write them one by one.
+        rows = jnp.where(finished, pool.playing, capacity + jnp.arange(lanes))
         results = jax.tree.map(
-            lambda all_, new: all_.at[rows].set(new, mode="drop"), pool.results, finish(pool.state)
+            lambda all_, new: all_.at[rows].set(new, mode="drop", unique_indices=True),
+            pool.results,
+            finish(pool.state),
         )
         index = jnp.where(finished, pool.playing.max() + jnp.cumsum(finished), pool.playing)
         return _Pool(index, _where(finished, start(take(index)), pool.state), results)

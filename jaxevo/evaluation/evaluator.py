@@ -81,7 +81,8 @@ class Twin:
         self._world = task.env.world(self._seeds)
         index = jax.ShapeDtypeStruct((self._capacity,), np.int32)
         items = Trial.of(jax.ShapeDtypeStruct((self._capacity, genes), np.float32), index, index)
-        self._run = compile_engine(task.engine, rollout(task.env, task.policy), self._world, items)
+        loop = rollout(task.env, task.policy)
+        self._run = compile_engine(task.engine, loop, self._world, items, task.placement)
         self.engine, self.lanes = self._run.name, self._run.lanes
 
     def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Outcome:

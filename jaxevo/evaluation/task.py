@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import jax
@@ -13,6 +13,7 @@ from jaxevo._internal.precision import in_32_bits
 from jaxevo.config import components
 from jaxevo.config.schema import Config
 from jaxevo.controllers.base import Controller
+from jaxevo.engines.placement import Placement
 from jaxevo.envs.base import Environment
 from jaxevo.evaluation.checks import check_controller, check_environment, is_built_in
 from jaxevo.rollout import Outcome, Policy, Trial, rollout
@@ -62,6 +63,7 @@ class Task:
     episodes: int
     simulator: str
     engine: str
+    placement: Placement = field(compare=False)
 
     def __post_init__(self) -> None:
         require(
@@ -94,7 +96,9 @@ class Task:
             check_controller(controller, policy.spaces)
         weights = {name: w for name, w in sorted({**env.fitness_weights, **weights}.items()) if w}
         simulator = config.simulator or env.simulators[0]
-        return cls(env, policy, weights, episodes or env.episodes, simulator, config.engine)
+        episodes = episodes or env.episodes
+        placement = Placement.choose(config.engine, config.runs * config.population * episodes)
+        return cls(env, policy, weights, episodes, simulator, config.engine, placement)
 
     def check_terms(self) -> None:
         """Refuses a weight that names no measure, or measures that clash, before the stage begins.

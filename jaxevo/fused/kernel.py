@@ -53,6 +53,7 @@ class Program:
             _, live = prune(reader, [True] * len(reader.out_avals), live)
         while (read := prune(self.step, live, inputs + live)[1][len(inputs) :]) != live:
             live = read
+        self.live = live  # for each array of the loop's state, whether the kernel has it
         self.start, _ = prune(self.start, live, inputs)
         self.step, _ = prune(self.step, live, inputs + live)
         self.done, _ = prune(self.done, [True], live)

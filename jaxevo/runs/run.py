@@ -102,7 +102,9 @@ class Run:
             self._given.get(kind) or components.build(kind, getattr(self.config, kind), self._trust)
             for kind in ("env", "controller")
         )
-        return Task.at(self.checkpoint.generation - 1, self.config, env, controller)
+        task = Task.at(self.checkpoint.generation - 1, self.config, env, controller)
+        task.placement.keep(task.engine, self.checkpoint.summary)
+        return task
 
     @property
     def env(self) -> Environment:

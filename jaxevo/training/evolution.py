@@ -9,7 +9,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo._internal.devices import compile_for_one_core, host_device, sum_over_processes
+from jaxevo._internal.devices import (
+    compile_for_one_core,
+    compile_repeatably,
+    host_device,
+    sum_over_processes,
+)
 from jaxevo._internal.errors import require, unknown
 from jaxevo._internal.precision import in_32_bits
 from jaxevo._internal.trees import PyTree
@@ -74,10 +79,10 @@ class EvolutionLearner:
     def compiled(self, function: Callable, *examples: PyTree) -> Callable[..., Any]:
         """The function, compiled now, so that no generation's time includes it."""
         here = jax.sharding.make_single_device_sharding(self._device)
-        lowered = jax.jit(function, in_shardings=here, out_shardings=here).lower(*examples)
-        if self._is_small:
-            return compile_for_one_core(lowered)
-        program = lowered.compile()
+        jitted = jax.jit(function, in_shardings=here, out_shardings=here)
+        if self._is_small and self._device.platform == "cpu":
+            return compile_for_one_core(jitted.lower(*examples))
+        program = compile_repeatably(jitted, *examples)
         advice = "Lower runs or population, or choose another algorithm."
         require_memory(working_bytes(program), "The algorithm's arrays", advice)
         return program

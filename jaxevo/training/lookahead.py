@@ -13,7 +13,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo._internal.devices import on_cpu
 from jaxevo._internal.precision import in_32_bits
 from jaxevo.config.schema import Config
 from jaxevo.engines.select import lanes
@@ -39,8 +38,8 @@ def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
         return 1  # a window holds fitness alone
     # A GPU's batch lasts as long as its longest episode, so all start at once, retests included.
     items = (
-        _ITEMS_PER_CPU_LANE * lanes()
-        if on_cpu()
+        _ITEMS_PER_CPU_LANE * lanes(on_cpu=True)
+        if task.placement.on_cpu
         else lanes() // Retests.of(algorithm).with_first(1)
     )
     return min(items // (config.runs * config.population * task.episodes), _MAX_DEPTH)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from jaxevo._internal.devices import compile_repeatably
 from jaxevo._internal.errors import InputError, require
 from jaxevo._internal.precision import in_32_bits
 from jaxevo._internal.ranges import require_within
@@ -60,7 +61,7 @@ class QLearner:
         else:
             self.engine, self._games = "real", RealGames(task.env, config.population)
         play = jax.jit(functools.partial(self._agent.play, self._games), donate_argnums=0)
-        self._play = play.lower(agent_state, *self._round(0, 0)).compile()
+        self._play = compile_repeatably(play, agent_state, *self._round(0, 0))
         advice = "Lower algorithm.batch or population, or take a smaller network."
         require_memory(working_bytes(self._play), "A round's arrays", advice)
 

@@ -97,6 +97,8 @@ class Training:
                 "two tasks. Undo the change, or begin a new run with start_from=.",
             )
         began = time.perf_counter()
+        placement = self._tasks[self._stage_start(checkpoint.generation - 1)].placement
+        placement.keep(self.config.engine, checkpoint.summary)
         self._enter_stage(checkpoint.generation - 1)
         self._champions = checkpoint.scheduled_champions or checkpoint.champions
         self._final_champions = checkpoint.champions if checkpoint.scheduled_champions else None
@@ -189,7 +191,7 @@ class Training:
     def _summary(self, ticks: int) -> dict[str, Any]:
         return {
             "engine": self._learner.engine,
-            "device": jax.local_devices()[0].device_kind,
+            "device": self._task.placement.device_kind(self._learner.engine),
             "devices": jax.device_count(),
             "generations": self.generation,
             "train_s": round(self.train_s, 3),

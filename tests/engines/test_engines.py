@@ -14,6 +14,7 @@ import pytest
 
 import jaxevo
 from jaxevo._internal import devices
+from jaxevo.engines.fused import FusedEngine
 from jaxevo.engines.select import compile_engine
 from jaxevo.fused import cpu, cuda, llvm
 from jaxevo.fused.kernel import Program
@@ -161,11 +162,11 @@ def test_other_trees_than_it_was_compiled_for_are_refused(name):
 @pytest.mark.parametrize("damage", [lambda _: b"", lambda x: x[:-9], lambda x: x[:99] + x[:98:-1]])
 def test_a_damaged_kernel_in_the_cache_is_rebuilt(damage, tmp_path, monkeypatch):
     monkeypatch.setenv("JAXEVO_CACHE", str(tmp_path))
-    compile_engine("fused", COLLATZ, np.int32(3), NUMBERS)
+    FusedEngine(COLLATZ, np.int32(3), NUMBERS)
     (entry,) = (tmp_path / "kernels").iterdir()
     whole = entry.read_bytes()
     entry.write_bytes(damage(whole))
-    engine = compile_engine("fused", COLLATZ, np.int32(3), NUMBERS)
+    engine = FusedEngine(COLLATZ, np.int32(3), NUMBERS)
     assert (engine(np.int32(3), NUMBERS).tolist(), entry.read_bytes()) == (STEPS, whole)
 
 

@@ -170,7 +170,7 @@ def test_retests_spare_the_losers_and_change_with_no_batching(tmp_path, monkeypa
 
     keys["algorithm"] = PlainEP(retests=3)
     for lanes in 1, 1000:  # the retests are played after the first test, or along with it
-        monkeypatch.setattr("jaxevo.engines.fused.lanes", lambda lanes=lanes: lanes)
+        monkeypatch.setattr("jaxevo.engines.fused.lanes", lambda _, lanes=lanes: lanes)
         assert evolve(tmp_path / str(lanes), **keys).metrics.equals(run.metrics)
 
 

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo._internal.devices import host_device
 from jaxevo._internal.errors import require
 from jaxevo.envs.carracing.track import MAX_TILES, POINT_SPACING
 
@@ -34,7 +35,7 @@ def centre_line(seed: int | np.random.Generator) -> np.ndarray:
     A generator advances just as gymnasium's does, so it goes on to give the same later tracks.
     """
     generator = np.random.default_rng(seed)
-    with jax.enable_x64(), jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with jax.enable_x64(), jax.default_device(host_device()):
         while (line := _last_lap(np.asarray(_walk(_draw_checkpoints(generator))))) is None:
             pass
     return line

@@ -40,7 +40,8 @@ def record_twin(task: Task, genome: np.ndarray, seed: int) -> tuple[Recording, O
 
     shapes = jax.eval_shape(lambda *inputs: _as_numbers(loop.start(*inputs)), world, trial)
     play = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
-    engine = compile_engine(task.engine, _resumable(loop), (world, play), items(_MAX_STRETCH_TICKS))
+    most = items(_MAX_STRETCH_TICKS)
+    engine = compile_engine(task.engine, _resumable(loop), (world, play), most, task.placement)
     batch, stretches, over = items(min(2 * engine.lanes, _MAX_STRETCH_TICKS)), [], False
     while not over:
         results = engine((world, play), batch)
