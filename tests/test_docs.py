@@ -4,6 +4,7 @@ import importlib
 import re
 import runpy
 import shlex
+import tomllib
 
 import pytest
 
@@ -100,3 +101,18 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert all(f"docs/{page.name}" in README.read_text(encoding="utf-8") for page in PAGES[1:])
+
+
+def test_the_architecture_draws_the_layer_contract():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    drawing = blocks(ROOT / "docs/architecture.md", "text")[0]
+    drawn = [line for line in drawing.splitlines() if not line.startswith(" ")]
+    layers = project["tool"]["importlinter"]["contracts"][0]["layers"]
+    assert drawn == layers, "Copy the changed line of pyproject.toml into docs/architecture.md."
+
+
+@each(PAGES)
+def test_named_source_files_exist(page):
+    text = page.read_text(encoding="utf-8")
+    for path in re.findall(r"`(\w+/[\w/]*\w\.py)`", text):
+        assert (ROOT / path).exists() or (ROOT / "jaxevo" / path).exists(), path
