@@ -15,6 +15,11 @@ class Recording(NamedTuple):
         observations: [ticks, channels]. Images are left out.
         actions: [ticks, channels], or [ticks] if they are discrete.
         snapshots: What `Environment.snapshot` gave before each action, stacked.
+
+    Example:
+        >>> recording = Recording(np.zeros((50, 2)), np.zeros((50, 1)), snapshots=None)
+        >>> len(recording.actions)  # ticks
+        50
     """
 
     observations: Any
@@ -50,17 +55,35 @@ class Road(NamedTuple):
 
 
 class Motion(NamedTuple):
-    """One car's drive, as arrays [ticks] in the units of its road."""
+    """One car's drive, as arrays [ticks] in the units of its road.
 
-    time_s: np.ndarray  # negative in a countdown
+    Attributes:
+        time_s: Negative in a countdown.
+        x: The car's position, in the frame of the road's `centre`.
+        y: See `x`.
+        heading: Of the car's nose, in radians.
+        speed: In the road's `speed_unit`.
+        distance: Along the road from the start line, through all laps.
+        track_pos: Half widths left of the centre line.
+        steer: From -1 to 1, positive to the left.
+        pedal: -1 is full brake, and 1 full throttle.
+
+    Example:
+        >>> t, zero = np.arange(100.0), np.zeros(100)
+        >>> straight = Motion(t, t, zero, zero, zero + 3.6, t, zero, zero, zero)
+        >>> straight.thin(4).x.tolist()
+        [0.0, 33.0, 66.0, 99.0]
+    """
+
+    time_s: np.ndarray
     x: np.ndarray
     y: np.ndarray
-    heading: np.ndarray  # of the car's nose
+    heading: np.ndarray
     speed: np.ndarray
-    distance: np.ndarray  # along the road from the start line, through all laps
-    track_pos: np.ndarray  # half widths left of the centre line
-    steer: np.ndarray  # -1 to 1, positive to the left
-    pedal: np.ndarray  # -1 is full brake, 1 full throttle
+    distance: np.ndarray
+    track_pos: np.ndarray
+    steer: np.ndarray
+    pedal: np.ndarray
 
     def take(self, ticks: slice | np.ndarray) -> "Motion":
         """Some of the ticks."""
@@ -109,6 +132,10 @@ class Labels(NamedTuple):
         real_simulator: Its name, such as TORCS.
         tracks: Those that it races on. Runs on one track are compared by their `best_lap_s`.
         benchmark: The key of this very task in the tables of `jaxevo.papers`, if it has one.
+
+    Example:
+        >>> Labels("TORCS", tracks=("street-1",)).real_simulator
+        'TORCS'
     """
 
     real_simulator: str = "real"

@@ -24,6 +24,16 @@ from jaxevo.spaces import Spaces
 class Drive(NamedTuple):
     """One episode of a champion, as `record_drive` returns it.
 
+    Attributes:
+        simulator: "twin" or "real".
+        seed: The episode's.
+        spaces: The names and ranges of the channels.
+        observations: [ticks, channels]. Images are left out.
+        actions: [ticks, channels], or [ticks] if they are discrete.
+        fitness: That of this episode alone.
+        measures: Its measures, by name.
+        scene: How the environment draws it.
+
     Example:
         >>> run = jaxevo.load("pretrained:snn_track2")
         >>> jaxevo.plots.record_drive(run, env={"ticks": 100}).observations.shape
@@ -33,8 +43,8 @@ class Drive(NamedTuple):
     simulator: str
     seed: int
     spaces: Spaces
-    observations: np.ndarray  # [ticks, channels]; images are left out
-    actions: np.ndarray  # [ticks, ...]
+    observations: np.ndarray
+    actions: np.ndarray
     fitness: float
     measures: dict[str, float]
     scene: Scene
