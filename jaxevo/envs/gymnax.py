@@ -28,15 +28,15 @@ class State(NamedTuple):
     seed: jax.Array
     ticks: jax.Array
     score: jax.Array
-    done: jax.Array
+    terminated: jax.Array  # before gymnax 1.0, its time limit counts too
+    truncated: jax.Array
 
 
 @dataclass(frozen=True)
 class Gymnax(Adapter):
     """A gymnax environment. It takes the keys of `Adapter`; `options` sets its `EnvParams`.
 
-    Episodes are started on the host, so that a rollout needs `jax.random`, which the fused engine
-    lacks, only if the environment's steps are random.
+    It works with both of gymnax's signatures: one flag `done`, or `terminated` and `truncated`.
 
     Example:
         >>> len(Gymnax(id="CartPole-v1", options={"gravity": 3.7}).spaces.observations)
@@ -65,27 +65,34 @@ class Gymnax(Adapter):
         key = jax.random.fold_in(jax.random.key(state.seed), ticks)
         action = jnp.reshape(jnp.asarray(action), env.action_space(params).shape)
         # step_env is step without the reset that gymnax computes on every tick.
-        observation, inner, reward, done, _ = env.step_env(key, state.inner, action, params)
-        done = jnp.logical_or(done, ticks >= self.ticks)
-        after = State(inner, observation, state.seed, ticks, state.score + reward, done)
+        observation, inner, reward, terminated, *flags, _ = env.step_env(
+            key, state.inner, action, params
+        )
+        if hasattr(env, "is_truncated"):  # since gymnax 1.0, only `step` keeps the time limit
+            flags.append(env.is_truncated(inner, params))
+        truncated = functools.reduce(jnp.logical_or, flags, ticks >= self.ticks)
+        score = state.score + reward
+        after = State(inner, observation, state.seed, ticks, score, terminated, truncated)
         return jax.tree.map(
             lambda new, old: jnp.asarray(new, old.dtype).reshape(old.shape), after, state
         )
 
     def done(self, state: State) -> jax.Array:
-        return state.done
+        return state.terminated | state.truncated
 
     def measures(self, state: State) -> Measures:
         return {"score": state.score}
 
     def truncated(self, state: State, ticks: jax.Array) -> jax.Array:
-        # gymnax has one flag for all endings, so ask whether it would end without its time limit.
         env, params = self._made
+        if hasattr(env, "is_truncated"):
+            return state.truncated & ~state.terminated
+        # An older gymnax has one flag for all endings, so ask if it would end with no time limit.
         inner, at_its_limit = state.inner, ticks >= params.max_steps_in_episode
         if hasattr(inner, "terminal"):  # MinAtar's games store that flag
             inner = inner.replace(terminal=jnp.logical_and(inner.terminal, ~at_its_limit))
         over = env.is_terminal(inner, params.replace(max_steps_in_episode=2**30))
-        return (at_its_limit | (ticks >= self.ticks)) & jnp.logical_not(over)
+        return (at_its_limit | state.truncated) & jnp.logical_not(over)
 
     def make_real(self, render_mode: str | None = None) -> gymnasium.Env:
         require(render_mode is None, "gymnax environments cannot be rendered here.")
@@ -97,7 +104,7 @@ class Gymnax(Adapter):
         try:  # it draws with these, which take longer to import than a short training lasts
             gymnax = import_deferring("gymnax", "seaborn", "matplotlib.pyplot")
         except ImportError as error:
-            raise InputError(f"{error}. Run: pip install 'jaxevo[gymnax]'") from error
+            raise InputError(f"{error}. Run: pip install gymnax six") from error
         require_among("gymnax environment", self.id, gymnax.registered_envs)
         with jax.ensure_compile_time_eval():
             env, params = gymnax.make(self.id)
@@ -116,7 +123,7 @@ class Gymnax(Adapter):
         env, params = self._made
         observation, inner = env.reset_env(jax.random.key(seed), params)
         flat = jnp.ravel(observation).astype(jnp.float32)
-        return State(inner, flat, seed, jnp.int32(0), jnp.float32(0), jnp.bool_(False))
+        return State(inner, flat, seed, jnp.int32(0), jnp.float32(0), *jnp.zeros(2, bool))
 
     def _convert(self, space: Any) -> gymnasium.Space:
         if hasattr(space, "n"):

@@ -84,3 +84,22 @@ def test_an_environment_that_only_this_process_has_registered_trains(tmp_path, m
     env = {"name": "gymnasium", "id": spec.id, "ticks": 5}
     run = jaxevo.evolve(env=env, generations=1, out=tmp_path, quiet=True)
     assert run.summary["runs"][0]["fitness"] == 5
+
+
+@pytest.mark.parametrize("values", [5, 6])
+def test_gymnax_keeps_the_time_limit_when_it_has_a_flag_of_its_own(values, monkeypatch):
+    """Since gymnax 1.0, `step_env` leaves the time limit out of its `terminated`."""
+    task = Gymnax(options={"max_steps_in_episode": 4})
+    env, _ = task._made
+    step_env = env.step_env
+
+    def step(key, state, action, params):
+        *results, info = step_env(key, state, action, params.replace(max_steps_in_episode=99))
+        return *results, *[results[1].time >= 4] * (values == 6), info
+
+    monkeypatch.setattr(env, "step_env", step)
+    if values == 5:
+        env.is_truncated = lambda state, params: state.time >= params.max_steps_in_episode
+    real = task.make_real()
+    real.reset(seed=0)
+    assert [real.step(0)[2:4] for _ in range(4)] == [(False, False)] * 3 + [(False, True)]
