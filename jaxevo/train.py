@@ -24,6 +24,7 @@ from jaxevo.training.launch import resolve
 
 USAGE = """\
 usage: python -m jaxevo.train experiment=NAME_OR_YAML [key=value ...]
+       python -m jaxevo.train env=NAME [key=value ...]           (on top of the defaults)
        python -m jaxevo.train resume=RUN [generations=N]
        python -m jaxevo.train experiment=NAME_OR_YAML --help    (all its keys, with values)"""
 
@@ -33,7 +34,7 @@ class Options:
     """How to train, as against what.
 
     Attributes:
-        experiment: One of the names below, or a YAML file.
+        experiment: One of the names below, or a YAML file. Without it, keys change the defaults.
         resume: A run folder to continue.
         out: A new or empty folder for the run; by default a new one under runs/.
         trust: Lets resume= import the classes that the run names.
@@ -61,11 +62,11 @@ def _parse(words: Sequence[str]) -> tuple[Options, Keys]:
 
 
 def _help(experiment: str | None, keys: Keys) -> str:
-    if experiment is None:
+    if experiment is None and not keys:
         listed = "\n".join(f"  {name:20}{about}" for name, about in experiments().items())
         keys_text = f"{cli.key_help(Options)}\n{cli.key_help(Config)}"
         return f"{USAGE}\n\nkeys:\n{keys_text}\n\nexperiments:\n{listed}"
-    config, parts = resolve(read_experiment(experiment), keys, trust=True)
+    config, parts = resolve({} if experiment is None else read_experiment(experiment), keys, True)
     about = (f"{kind}.*\n{cli.key_help(type(part))}" for kind, part in parts.items())
     return "\n".join([to_yaml(dataclasses.asdict(config)), *about])
 
@@ -87,11 +88,15 @@ def main(words: Sequence[str]) -> None:
     """Parses, trains and prints the champions."""
     options, keys = _parse([word for word in words if not cli.wants_help([word])])
     if cli.wants_help(words):
-        print(_help(options.experiment, keys))
+        print(_help(options.experiment, {} if options.resume else keys))
         return
     require(
-        (options.experiment is None) != (options.resume is None),
-        "Give either experiment=NAME or resume=RUN. --help lists the experiments.",
+        None in (options.experiment, options.resume),
+        "Give either experiment= or resume=, not both.",
+    )
+    require(
+        keys or options.experiment is not None or options.resume is not None,
+        "Give either experiment=NAME, keys such as env=NAME, or resume=RUN. --help lists them.",
     )
     require(None in (options.resume, options.out), "A resumed run stays in its folder: drop out=.")
     require(options.out != "", "out= is empty. Name a folder, or leave it out.")
