@@ -19,7 +19,7 @@ lint: .venv/lint.stamp
 	$(BIN)/mypy
 
 # The tests race in real TORCS, once with a window, record a video, and need Box2D built.
-SYSTEM_PACKAGES := torcs gcc libc6-dev xvfb libgl1-mesa-dri ffmpeg swig g++
+SYSTEM_PACKAGES := torcs gcc libc6-dev xvfb libgl1-mesa-dri libegl1 ffmpeg swig g++
 system:
 	@[ "$$(dpkg-query -Wf '$${db:Status-Status}\n' $(SYSTEM_PACKAGES) 2>&1 | sort -u)" = installed ] || { \
 	  sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); $$sudo apt-get update && \

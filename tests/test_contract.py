@@ -17,6 +17,7 @@ ENVIRONMENTS = {
     "carracing": {},
     "gymnax": {"id": "Pendulum-v1", "ticks": 30},
     "gymnasium": {"id": "Acrobot-v1", "ticks": 30},
+    "playground": {"id": "PendulumSwingup", "ticks": 30},
 }
 # The networks serve all environments. The others say what they lack.
 REFUSALS = {"sample_driver": "needs a circuit", "cnn": "needs images"}

@@ -6,6 +6,7 @@ REGISTRY = {
         "carracing": "jaxevo.envs.carracing.env:CarRacing",
         "gymnax": "jaxevo.envs.gymnax:Gymnax",
         "gymnasium": "jaxevo.envs.gymnasium:Gymnasium",
+        "playground": "jaxevo.envs.playground.env:Playground",
     },
     "controller": {
         "spiking": "jaxevo.controllers.spiking:Spiking",
@@ -22,6 +23,7 @@ REGISTRY = {
         "snes": "jaxevo.evolution.strategies:SNES",
         "open_es": "jaxevo.evolution.strategies:OpenES",
         "pgpe": "jaxevo.evolution.strategies:PGPE",
+        "ars": "jaxevo.evolution.ars:ARS",
         "de": "jaxevo.evolution.de:DE",
         "nsga2": "jaxevo.evolution.nsga2:NSGA2",
         "ddqn": "jaxevo.dqn.ddqn:DDQN",

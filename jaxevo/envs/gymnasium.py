@@ -127,7 +127,7 @@ class Gymnasium(Adapter):
             raise InputError(f"gymnasium cannot make {self.id!r}: {error}") from error
 
 
-def _gymnasium_spaces(spaces: Spaces) -> tuple[gymnasium.Space, gymnasium.Space]:
+def gymnasium_spaces(spaces: Spaces) -> tuple[gymnasium.Space, gymnasium.Space]:
     """The observation space and the action space. Observations may leave their usual range."""
     largest = float(np.finfo(np.float32).max)
     observations = Box(-largest, largest, (len(spaces.observations),))
@@ -142,7 +142,7 @@ class _Flattened(gymnasium.Wrapper, RecordConstructorArgs):
     def __init__(self, env: gymnasium.Env, spaces: Spaces) -> None:
         RecordConstructorArgs.__init__(self, spaces=spaces)
         gymnasium.Wrapper.__init__(self, env)
-        self.observation_space, self.action_space = _gymnasium_spaces(spaces)
+        self.observation_space, self.action_space = gymnasium_spaces(spaces)
         self._score = 0.0
 
     def reset(
@@ -186,7 +186,7 @@ class TwinEnv(gymnasium.Env):
     """
 
     def __init__(self, twin: Environment) -> None:
-        self.observation_space, self.action_space = _gymnasium_spaces(twin.spaces)
+        self.observation_space, self.action_space = gymnasium_spaces(twin.spaces)
         self._twin = twin
         self._start, self._step = jax.jit(self._trace_start), jax.jit(self._trace_step)
         self._ticks: int | None = None

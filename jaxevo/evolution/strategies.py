@@ -18,6 +18,7 @@ from jaxevo._internal.ranges import (
     require_among,
 )
 from jaxevo.evolution.sampling import Distribution, Sampling
+from jaxevo.evolution.schedules import Scheduled
 
 MAX_CMA_GENES = 4096
 OPTIMIZERS = ("adam", "adabelief", "lion", "rmsprop", "sgd")
@@ -161,8 +162,10 @@ class SNES(Evosax):
 
 
 @dataclass(frozen=True)
-class Gradient(Evosax):
-    """Follows a gradient estimated from mirrored pairs. It takes the keys of `Sampling` too.
+class Gradient(Scheduled, Evosax):
+    """Follows a gradient estimated from mirrored pairs.
+
+    It takes the keys of `Sampling` and `Scheduled` too.
 
     Attributes:
         optimizer: From optax: adam, adabelief, lion, rmsprop or sgd.
@@ -183,7 +186,10 @@ class Gradient(Evosax):
             size % 2 == 0,
             f"{type(self).__name__} draws pairs, so the population must be even, not {size}.",
         )
-        optimizer = getattr(optax, self.optimizer)(self.learning_rate)
+        rate: Any = self.learning_rate
+        if self.final_learning_rate:  # a schedule adds a count to the state, which old runs lack
+            rate = self.between(rate, self.final_learning_rate)
+        optimizer = getattr(optax, self.optimizer)(rate)
         options |= {"optimizer": optimizer, "fitness_shaping_fn": _centred}
         return strategy(name, size, genes, **options)
 
@@ -192,7 +198,10 @@ class Gradient(Evosax):
 class OpenES(Gradient):
     """OpenAI's evolution strategy: gradient ascent on fitness under Gaussian noise.
 
-    `sigma` stays as it is. It takes the keys of `Gradient` and `Sampling`.
+    It takes the keys of `Gradient`, `Sampling` and `Scheduled` too.
+
+    Attributes:
+        final_sigma: Where `sigma` ends; by default it stays as it is.
 
     Example:
         >>> search, key = OpenES(sigma=0.1, learning_rate=0.02), jax.random.key(0)
@@ -205,8 +214,18 @@ class OpenES(Gradient):
         Learning", https://arxiv.org/abs/1703.03864
     """
 
+    final_sigma: Positive | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            self.min_sigma <= (self.final_sigma or self.sigma) <= self.max_sigma,
+            f"algorithm.final_sigma must be from min_sigma to max_sigma, not {self.final_sigma}.",
+        )
+
     def build(self, size: int, genes: int) -> tuple[Strategy, Params]:
-        search = self._mirrored("Open_ES", size, genes, std_schedule=lambda _: self.sigma)
+        sigma = self.between(self.sigma, self.final_sigma)
+        search = self._mirrored("Open_ES", size, genes, std_schedule=sigma)
         return search, search.default_params
 
 
