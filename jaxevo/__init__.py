@@ -8,6 +8,7 @@
 __lazy_modules__ = [
     "jaxevo.config.schema",
     "jaxevo.controllers.base",
+    "jaxevo.controllers.module",
     "jaxevo.envs.base",
     "jaxevo.envs.scene",
     "jaxevo._internal.errors",
@@ -25,6 +26,7 @@ from types import ModuleType
 from jaxevo._internal.errors import InputError, SimulatorError
 from jaxevo.config.schema import Config
 from jaxevo.controllers.base import Controller, Trace, WeightMatrix
+from jaxevo.controllers.module import Module
 from jaxevo.envs.base import Environment, Episode
 from jaxevo.envs.scene import Scene
 from jaxevo.evaluation.agent import Agent
@@ -44,6 +46,7 @@ __all__ = [
     "Environment",
     "Episode",
     "InputError",
+    "Module",
     "Population",
     "Run",
     "Scene",

@@ -14,6 +14,7 @@ from jaxevo._internal.errors import require
 from jaxevo._internal.precision import in_32_bits
 from jaxevo._internal.trees import PyTree
 from jaxevo.controllers.base import Controller
+from jaxevo.controllers.normalisation import Statistics
 from jaxevo.envs.base import Environment, Episode, Measures
 from jaxevo.fused.loop import Loop
 from jaxevo.spaces import Spaces
@@ -82,12 +83,35 @@ class Policy:
 
     @property
     def genes(self) -> int:
-        """The length of a genome."""
+        """The length of a genome: the weights, and then any `Statistics` of the observations."""
+        return self.evolved_genes + sum(map(len, self._first_statistics))
+
+    @property
+    def evolved_genes(self) -> int:
+        """How many of the genes are weights, which are all that an algorithm sees."""
         return sum(leaf.size for leaf in jax.tree.leaves(self._layout))
+
+    @property
+    def _first_statistics(self) -> tuple[np.ndarray, ...]:
+        if not self.controller.normalises_observations:
+            return ()
+        require(self.spaces.image is None, "controller.normalise is for vectors, not for images.")
+        return Statistics.neutral(self.spaces)
 
     def init(self, key: jax.Array) -> jax.Array:
         """A random genome."""
-        return ravel_pytree(self.controller.init(self.spaces, key))[0].astype(jnp.float32)
+        weights = self.controller.init(self.spaces, key)
+        return ravel_pytree((weights, self._first_statistics))[0].astype(jnp.float32)
+
+    def statistics(self, genome: jax.Array | np.ndarray) -> Statistics | None:
+        """The mean and standard deviation by which this genome normalises, if it does."""
+        is_normalising = self.controller.normalises_observations
+        return Statistics.of(self.spaces, genome) if is_normalising else None
+
+    def sense(self, genome: jax.Array, observation: jax.Array) -> jax.Array:
+        """The observation as the controller gets it."""
+        statistics = self.statistics(genome)
+        return statistics.scale(self.spaces, observation) if statistics else observation
 
     def weights(self, genome: jax.Array | np.ndarray) -> PyTree:
         """The genome, cut into the controller's own arrays."""
@@ -106,7 +130,8 @@ class Policy:
         self, genome: jax.Array, memory: PyTree, observation: jax.Array
     ) -> tuple[PyTree, jax.Array, jax.Array]:
         """The new memory, an action that is always finite, and whether all numbers were."""
-        memory, action = self.controller.act(self.spaces, self.weights(genome), memory, observation)
+        weights, sensed = self.weights(genome), self.sense(genome, observation)
+        memory, action = self.controller.act(self.spaces, weights, memory, sensed)
         finite = all_finite((observation, memory, action))
         return memory, jnp.where(finite, action, jnp.zeros_like(action)), finite
 
@@ -130,6 +155,7 @@ class Play(NamedTuple):
     memory: PyTree
     ticks: jax.Array
     finite: jax.Array  # false for good once a NaN or an infinity has appeared
+    moments: jax.Array | None  # the sum of `Statistics.moments`, if the controller normalises
 
 
 class Outcome(NamedTuple):
@@ -138,6 +164,7 @@ class Outcome(NamedTuple):
     measures: Measures
     ticks: jax.Array
     finite: jax.Array
+    moments: jax.Array | None = None
 
 
 def rollout(env: Environment, policy: Policy) -> Loop:
@@ -148,14 +175,18 @@ def rollout(env: Environment, policy: Policy) -> Loop:
 
     def start(world: PyTree, trial: Trial) -> Play:
         memory = policy.reset(trial.genome, trial.episode.seed)
-        return Play(env.reset(world, trial.episode), memory, jnp.int32(0), jnp.bool_(True))
+        statistics = policy.statistics(trial.genome)
+        moments = jnp.zeros((2, len(statistics.mean)), jnp.float32) if statistics else None
+        state = env.reset(world, trial.episode)
+        return Play(state, memory, jnp.int32(0), jnp.bool_(True), moments)
 
     def step(world: PyTree, trial: Trial, play: Play) -> Play:
         observation = env.observe(world, play.state)
         memory, action, finite = policy.act(trial.genome, play.memory, observation)
-        return Play(
-            env.step(world, play.state, action), memory, play.ticks + 1, play.finite & finite
-        )
+        statistics = policy.statistics(trial.genome)
+        moments = play.moments + statistics.moments(observation) if statistics else None
+        state = env.step(world, play.state, action)
+        return Play(state, memory, play.ticks + 1, play.finite & finite, moments)
 
     def done(play: Play) -> jax.Array:
         return env.done(play.state) | ~play.finite
@@ -163,6 +194,6 @@ def rollout(env: Environment, policy: Policy) -> Loop:
     def finish(play: Play) -> Outcome:
         measures = join_measures(env.measures(play.state), policy.controller.measures(play.memory))
         measures = {name: jnp.asarray(value, jnp.float32) for name, value in measures.items()}
-        return Outcome(measures, play.ticks, play.finite)
+        return Outcome(measures, play.ticks, play.finite, play.moments)
 
     return Loop(start, step, done, finish)

@@ -1,6 +1,6 @@
 """The interface of controllers."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 
@@ -65,6 +65,18 @@ class Controller[Weights, Memory](Checked):
     """
 
     _key_prefix = "controller."
+
+    holds_code: ClassVar[bool] = False
+    """Whether it wraps a user's object, so that its keys alone cannot make it again."""
+
+    @property
+    def normalises_observations(self) -> bool:
+        """If true, training measures each channel's mean and standard deviation.
+
+        `act` then gets observations in which the mean is the middle of a channel's usual range,
+        and its ends are three standard deviations away.
+        """
+        return False
 
     def init(self, spaces: Spaces, key: jax.Array) -> Weights:
         """Draws the weights of one individual.

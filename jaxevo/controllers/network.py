@@ -50,6 +50,8 @@ class Network[Weights, Memory](Controller[Weights, Memory]):
         skip: The inputs also feed the output layer directly.
         bias: Each neuron has a bias.
         centred: Inputs span [-1, 1] and not [0, 1].
+        normalise: A channel's usual range is its mean in training, give or take 3 standard
+            deviations.
         clip_inputs: An observation outside its channel's usual range counts as the nearest end.
         root_inputs: Channels whose names begin with one of these, such as ray, enter by their
             square root, which leaves more of an input's range to small values.
@@ -66,10 +68,15 @@ class Network[Weights, Memory](Controller[Weights, Memory]):
     root_inputs: tuple[str, ...] = ()
     action_scale: dict[str, Positive] = field(default_factory=dict, hash=False)
     init_scale: NonNegative = 1.0
+    normalise: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_within("The length of controller.hidden", len(self.hidden), 0, MAX_HIDDEN_LAYERS)
+
+    @property
+    def normalises_observations(self) -> bool:
+        return self.normalise
 
     def sizes(self, spaces: Spaces) -> tuple[int, ...]:
         """How many neurons each layer has, the output layer last."""

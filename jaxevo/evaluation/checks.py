@@ -26,7 +26,8 @@ _INDEX = Shaped((), np.int32)
 
 def is_built_in(component: object) -> bool:
     """Whether the class is jaxevo's own, which its tests have checked already."""
-    return type(component).__module__.startswith("jaxevo.")
+    is_wrapper = getattr(component, "holds_code", False)
+    return type(component).__module__.startswith("jaxevo.") and not is_wrapper
 
 
 def _floats(*shape: int) -> Shaped:

@@ -93,7 +93,9 @@ class Twin:
             part = np.arange(start, min(start + self._capacity, slots.size))
             players, slot = genomes.take(part // slots.shape[1], axis=0), slots.ravel()[part]
             parts.append(self._run(self._world, Trial.of(players, seeds[slot], slot)))
-        outcomes = jax.tree.map(lambda *x: np.concatenate(x).reshape(slots.shape), *parts)
+        outcomes = jax.tree.map(
+            lambda *x: np.concatenate(x).reshape(slots.shape + x[0].shape[1:]), *parts
+        )
         if (finite_genes := np.isfinite(genomes)).all():
             return outcomes
         return outcomes._replace(finite=outcomes.finite & finite_genes.all(axis=1, keepdims=True))

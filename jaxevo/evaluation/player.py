@@ -29,6 +29,7 @@ class Played(NamedTuple):
     measures: dict[str, float]
     ticks: int
     finite: bool
+    moments: list[list[float]] | None  # as in `Play`
 
 
 @in_32_bits
@@ -60,13 +61,17 @@ class Player:
             f"{self._source} returns an observation of the shape {np.shape(observation)}, "
             f"but its spaces say {shape}.",
         )
-        ticks, over = 0, False
+        ticks, over, statistics = 0, False, agent.policy.statistics(agent.genome)
+        moments = np.zeros((2, *shape)) if statistics else None
         while not over:
+            if statistics:
+                moments += statistics.moments(np.asarray(observation))
             observation, _, terminated, truncated, info = self._simulator.step(
                 agent.act(observation)
             )
             ticks, over = ticks + 1, terminated or truncated
-        return Played(join_measures(self._measures(info), agent.measures()), ticks, agent.finite)
+        measures = join_measures(self._measures(info), agent.measures())
+        return Played(measures, ticks, agent.finite, None if moments is None else moments.tolist())
 
     def _measures(self, info: Mapping[str, Any]) -> dict[str, float]:
         require(

@@ -89,6 +89,7 @@ class Pool:
         if (
             size > 1
             and task.env.runs_in_subprocess
+            and not task.policy.controller.holds_code
             and all(map(_importable, (task.env, task.policy.controller)))
         ):
             self._players = [Worker(task) for _ in range(size)]
@@ -109,11 +110,14 @@ class Pool:
     def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Outcome:
         trials = [(genomes[i], int(seeds[slot])) for (i, _), slot in np.ndenumerate(slots)]
         mine = self._threads.map(self._play, cluster.my_share(trials))
-        played = [Outcome(*episode) for episode in cluster.join_shares(list(mine))]
+        played = [
+            Outcome(*rest, moments and np.array(moments))  # type: ignore[call-arg]
+            for *rest, moments in cluster.join_shares(list(mine))
+        ]
         names = [set(episode.measures) for episode in played]
         odd = sorted(set.union(*names) - set.intersection(*names))
         require(not odd, f"Only some episodes of make_real have the measures {odd}. Use NaN.")
-        outcomes = jax.tree.map(lambda *x: np.reshape(x, slots.shape), *played)
+        outcomes = jax.tree.map(lambda *x: np.reshape(x, slots.shape + np.shape(x[0])), *played)
         measures = {name: x.astype(np.float32) for name, x in outcomes.measures.items()}
         return outcomes._replace(measures=measures)
 

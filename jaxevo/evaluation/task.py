@@ -38,6 +38,7 @@ class Scores(NamedTuple):
     measures: dict[str, np.ndarray]  # [individuals] means over the episodes that have one
     ticks: np.ndarray  # [individuals]
     episodes: np.ndarray  # [individuals, episodes] the fitness of each
+    moments: np.ndarray | None = None  # [individuals, 2, channels] as in `Play`, of all episodes
 
     def with_rows(self, rows: np.ndarray | tuple[np.ndarray, ...], new: "Scores") -> "Scores":
         """Writes new scores into these, in place."""
@@ -134,10 +135,12 @@ class Task:
             # A measure of "none", as without a lap, is the worst in its own term and no other.
             usable = np.asarray(outcomes.finite) & (finite | np.isnan(terms).any(-1))
             terms = np.where(usable[..., None] & np.isfinite(terms), terms, -np.inf).mean(1)
+            moments = jax.tree.map(lambda x: np.sum(x, 1, float), outcomes.moments)
         return Scores(
             fitness=terms.sum(-1).astype(np.float32),
             terms=terms.astype(np.float32),
             measures={n: mean_of_finite(np.where(finite, v, np.nan)) for n, v in measures.items()},
             ticks=np.asarray(outcomes.ticks).sum(1, dtype=np.int64),
             episodes=np.where(finite, episodes, -np.inf),
+            moments=moments,
         )

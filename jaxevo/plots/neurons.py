@@ -75,7 +75,8 @@ def record_spikes(agent: Agent, drive: Drive, start: int | None = None, ticks: i
             return policy.act(genome, memory, seen[tick])[0]
 
         def watch(memory: PyTree, tick: jax.Array) -> tuple[PyTree, Trace | None]:
-            trace = controller.trace(policy.spaces, policy.weights(genome), memory, seen[tick])
+            sensed = policy.sense(genome, seen[tick])
+            trace = controller.trace(policy.spaces, policy.weights(genome), memory, sensed)
             return act(tick, memory), trace
 
         memory = jax.lax.fori_loop(0, start, act, policy.reset(genome, seed))

@@ -46,11 +46,11 @@ class EvolutionLearner:
 
     def __init__(self, algorithm: Algorithm, task: Task, config: Config) -> None:
         self.algorithm, self.task, self.config = algorithm, task, config
-        self.shape = (config.runs, config.population, task.policy.genes)
+        self.shape = (config.runs, config.population, task.policy.evolved_genes)
         self.retests = Retests.of(algorithm)
         require_population_fits(task, self.retests, config)
         if not is_built_in(algorithm):
-            check_algorithm(algorithm, config.population, task.policy.genes, len(task.weights))
+            check_algorithm(algorithm, config.population, self.shape[2], len(task.weights))
         self._is_small = math.prod(self.shape) <= _GENES_ON_HOST
         self._device = host_device() if self._is_small else jax.local_devices()[0]
         terms = (len(task.weights),) if algorithm.multi_objective else ()
@@ -105,6 +105,7 @@ class EvolutionLearner:
                 self._keys(_GENOMES, 0)
             )
             genomes = jax.vmap(jax.vmap(self.task.policy.init))(keys)
+        genomes = genomes[..., : self.shape[2]]  # without any statistics of the observations
         algorithm_state = jax.vmap(self.algorithm.init)(self._keys(_INIT, 0), genomes)
         unevaluated = self._unevaluated(genomes)
         state = algorithm_state, jax.vmap(self.algorithm.survivors)(algorithm_state, unevaluated)
@@ -151,6 +152,12 @@ class EvolutionLearner:
         return self.compiled(self._init, genomes)(genomes)
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
+        return self.advance_with(self.evaluate, state, start, stop)
+
+    def advance_with(
+        self, evaluate: Callable[..., Scores], state: State, start: int, stop: int
+    ) -> tuple[State, Report]:
+        """As `advance`, with something else in the place of its `Evaluator`."""
         runs, population, genes = self.shape
         seeds = self.seeds(start, min(start + self._length, stop))
         slots, deadline = np.repeat(np.arange(runs), population), time.monotonic() + _BLOCK_S
@@ -158,7 +165,7 @@ class EvolutionLearner:
         for i in range(min(self._length, stop - start)):
             genomes, thresholds = map(np.asarray, self._ask(state, np.int32(start + i)))
             flat = genomes.reshape(len(slots), genes)
-            scores = self.evaluate(flat, seeds.ravel(), i * runs + slots, thresholds.ravel())
+            scores = evaluate(flat, seeds.ravel(), i * runs + slots, thresholds.ravel())
             fitness = self.fitness_of(scores).reshape(self.fitness_shape)
             evaluated = Population(genomes, fitness, self.measures_of(scores))
             state, recommended, own = self._tell(state, np.int32(start + i), evaluated)

@@ -14,6 +14,7 @@ from pathlib import Path
 from jaxevo._internal.files import naming_errors, write_atomic
 from jaxevo.config.registry import REGISTRY
 from jaxevo.config.schema import Config
+from jaxevo.controllers.module import Module
 from jaxevo.engines import cluster
 from jaxevo.runs import checkpoint, folder
 from jaxevo.runs.results import write_results
@@ -22,6 +23,7 @@ from jaxevo.training.trainer import Training
 
 CHECKPOINT_EVERY_S = 20.0
 _TRAINING_PER_SAVING = 200  # a big state waits so many times as long as it took to save
+_MODULE = f"{Module.__module__}:{Module.__name__}"
 
 
 class Stopped(KeyboardInterrupt):
@@ -105,8 +107,10 @@ def _how_to_resume(config: Config, out: Path) -> str:
     """The command that resumes a run, or the call if only the running program has its classes."""
     names = {kind: getattr(config, kind)["name"] for kind in REGISTRY}
     own = {kind: name for kind, name in names.items() if name not in REGISTRY[kind]}
-    if any(name.startswith("__main__:") or "<locals>" in name for name in own.values()):
-        given = "".join(f", {kind}=..." for kind, name in own.items() if "<locals>" in name)
+    given = "".join(
+        f", {kind}=..." for kind, name in own.items() if "<locals>" in name or name == _MODULE
+    )
+    if given or any(name.startswith("__main__:") for name in own.values()):
         return f"jaxevo.resume({str(out)!r}, trust=True{given}), where your classes are defined"
     command = f"python -m jaxevo.train resume={shlex.quote(str(out))}" + " trust=true" * bool(own)
     script_folder = Path(sys.path[0]).absolute()

@@ -26,6 +26,7 @@ from jaxevo.training.champions import ChampionSelector, measure_of
 from jaxevo.training.evolution import EvolutionLearner
 from jaxevo.training.learner import Learner
 from jaxevo.training.limits import require_training_fits
+from jaxevo.training.normalising import NormalisingLearner
 from jaxevo.training.q_learning import QLearner
 
 Metrics = dict[str, np.ndarray]
@@ -35,6 +36,8 @@ def make_learner(algorithm: Algorithm | DDQN, task: Task, config: Config) -> Lea
     """The learner that runs the algorithm fastest."""
     if isinstance(algorithm, DDQN):
         return QLearner(algorithm, task, config)
+    if task.policy.controller.normalises_observations:
+        return NormalisingLearner(algorithm, task, config)
     if lookahead.depth(algorithm, task, config) > 1:
         return lookahead.LookAhead(algorithm, task, config)
     return EvolutionLearner(algorithm, task, config)

@@ -64,7 +64,7 @@ def record(task: Task, genome: np.ndarray, seed: int) -> Drive:
         played, outcome = record_twin(task, genome, seed)
     else:
         played, outcome = _record_real(task, Agent(task.policy, genome), seed)
-    scores = task.score(jax.tree.map(lambda value: np.reshape(value, (1, 1)), outcome))
+    scores = task.score(jax.tree.map(lambda value: np.asarray(value)[None, None], outcome))
     measures = {name: float(values[0]) for name, values in scores.measures.items()}
     seen = played.observations, played.actions
     fitness, scene = float(scores.fitness[0]), task.env.scene(seed, played)
