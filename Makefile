@@ -4,7 +4,7 @@ EXPERIMENT ?= snn_track3
 # With an NVIDIA GPU, install what lets JAX and the fused engine use it.
 GPU := $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda)
 
-.PHONY: run test lint system
+.PHONY: run test lint docs system
 
 run: .venv/run.stamp
 	$(BIN)/python -m jaxevo.train experiment=$(EXPERIMENT) $(ARGS)
@@ -17,6 +17,10 @@ lint: .venv/lint.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
+
+docs: .venv/docs.stamp
+	$(BIN)/python -m docs.tools.stage
+	$(BIN)/zensical build --clean --strict
 
 # The tests race in real TORCS, once with a window, record a video, and need Box2D built.
 SYSTEM_PACKAGES := torcs gcc libc6-dev xvfb libgl1-mesa-dri libegl1 ffmpeg swig g++
