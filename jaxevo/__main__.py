@@ -4,7 +4,6 @@ import runpy
 import sys
 
 from jaxevo import cli
-from jaxevo._internal.errors import unknown
 
 COMMANDS = {
     "train": "train an experiment, or resume a run",
@@ -18,14 +17,8 @@ COMMANDS = {
 
 def main() -> None:
     """Runs the command that the first argument names."""
-    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
-    if cli.wants_help([name]):
-        print("usage: jaxevo COMMAND [key=value ...] [--help]\n")
-        print("\n".join(f"  {command:10}{about}" for command, about in COMMANDS.items()))
-        return
     with cli.command():
-        if name not in COMMANDS:
-            raise unknown("command", name, COMMANDS)
+        name = cli.choose("jaxevo", sys.argv[1:], COMMANDS)
     del sys.argv[1]
     sys.path.append("")  # an experiment may name a module in this folder, as under `python -m`
     runpy.run_module(f"jaxevo.{name}", run_name="__main__")

@@ -19,6 +19,7 @@ import jax
 
 from jaxevo._internal.cache import cache_xla_executables
 from jaxevo._internal.errors import InputError, SimulatorError, exit_status, require
+from jaxevo._internal.ranges import require_among
 from jaxevo.config.parsing import parse_words, typed
 
 _OBJECTS_PER_COLLECTION = 100_000
@@ -43,6 +44,16 @@ def parse[Schema](schema: type[Schema], words: Sequence[str], usage: str) -> Sch
         print(f"usage: {usage}\n\n{about}\n\nkeys:\n{key_help(schema) or '  none'}")
         raise SystemExit(0)
     return typed(schema, parse_words(words, schema))
+
+
+def choose(program: str, words: Sequence[str], commands: Mapping[str, str]) -> str:
+    """The command that the first word names. For `--help`, lists what each does and exits."""
+    if not words or wants_help(words[:1]):
+        print(f"usage: {program} COMMAND [key=value ...] [--help]\n")
+        print("\n".join(f"  {name:10}{about}" for name, about in commands.items()))
+        raise SystemExit(0)
+    require_among("command", words[0], commands)
+    return words[0]
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ LOAD_EVERYTHING = """
 import sys
 sys.path.insert(0, sys.argv[1])
 import jaxevo
-from jaxevo.config.schema import experiments, read_experiment
+from jaxevo.config.experiments import experiments, read_experiment
 from jaxevo.runs import folder, launch
 
 assert jaxevo.__file__.startswith(sys.argv[1])

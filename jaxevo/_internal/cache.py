@@ -5,6 +5,7 @@ __lazy_modules__ = ["jax"]
 import contextlib
 import functools
 import glob
+import hashlib
 import os
 import re
 import tempfile
@@ -14,6 +15,8 @@ from typing import Any
 
 import jax
 import platformdirs
+
+from jaxevo._internal.files import write_atomic
 
 _JAX_COMPLAINT = r"Error (reading|writing) persistent compilation cache entry for '(.*?)':"
 
@@ -37,6 +40,24 @@ def cache_folder(name: str) -> Path:
 @functools.cache
 def _stand_in() -> tempfile.TemporaryDirectory:
     return tempfile.TemporaryDirectory(prefix="jaxevo-cache-")
+
+
+def read_entry(file: Path) -> bytes | None:
+    """What `write_entry` put in this file, unless it is missing or damaged."""
+    with contextlib.suppress(OSError):
+        entry = file.read_bytes()
+        if entry == _with_checksum(file, entry[:-32]):
+            return entry[:-32]
+    return None
+
+
+def write_entry(file: Path, content: bytes) -> None:
+    """Saves content with a checksum after it, which the loader of a shared library ignores."""
+    write_atomic(file, _with_checksum(file, content))
+
+
+def _with_checksum(file: Path, content: bytes) -> bytes:
+    return content + hashlib.sha256(file.name.encode() + content).digest()
 
 
 def cache_xla_executables() -> None:

@@ -21,6 +21,16 @@ def shapes(tree: PyTree, leading: tuple[int, ...] = (), drop: int = 0) -> PyTree
     )
 
 
+def is_key(leaf: Any) -> bool:
+    """Whether a leaf is a typed random key."""
+    return jax.dtypes.issubdtype(getattr(leaf, "dtype", int), jax.dtypes.prng_key)
+
+
+def keys_as_bits(tree: PyTree) -> PyTree:
+    """The tree with the bits of its random keys in their place, since NumPy cannot hold a key."""
+    return jax.tree.map(lambda x: jax.random.key_data(x) if is_key(x) else x, tree)
+
+
 class Signature:
     """The tree structure, shapes and dtypes that a loop was compiled for."""
 

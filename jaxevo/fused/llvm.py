@@ -2,14 +2,13 @@
 
 import contextlib
 import hashlib
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import llvmlite
 from llvmlite import binding
 
-from jaxevo._internal.cache import cache_folder
+from jaxevo._internal.cache import cache_folder, read_entry, write_entry
 
 
 class Chip(NamedTuple):
@@ -52,17 +51,9 @@ def _generate(text: str, chip: Chip) -> bytes:
 def build(text: str, chip: Chip) -> bytes:
     """An object file, or PTX for a GPU. A damaged or read-only cache is harmless."""
     recipe = repr((llvmlite.__version__, Path(__file__).read_text("utf-8"), chip, text))
-    name = hashlib.sha256(recipe.encode()).hexdigest()
-    with contextlib.suppress(OSError):
-        entry = (cache_folder("kernels") / name).read_bytes()
-        if entry[:32] == hashlib.sha256(name.encode() + entry[32:]).digest():
-            return entry[32:]
-    built = _generate(text, chip)
-    with (
-        contextlib.suppress(OSError),
-        tempfile.TemporaryDirectory(dir=cache_folder("kernels")) as work,
-    ):
-        draft = Path(work, name)
-        draft.write_bytes(hashlib.sha256(name.encode() + built).digest() + built)
-        draft.replace(cache_folder("kernels") / name)
+    file = cache_folder("kernels") / hashlib.sha256(recipe.encode()).hexdigest()
+    if (built := read_entry(file)) is None:
+        built = _generate(text, chip)
+        with contextlib.suppress(OSError):
+            write_entry(file, built)
     return built

@@ -12,7 +12,7 @@ import numpy as np
 from jax.tree_util import GetAttrKey, KeyPath, keystr
 
 from jaxevo._internal.errors import require
-from jaxevo._internal.trees import PyTree
+from jaxevo._internal.trees import PyTree, is_key, keys_as_bits
 
 type _Children = dict[tuple[str, ...], set[str]]  # the names under each node of a tree
 
@@ -21,7 +21,7 @@ _MISFIT = "The checkpoint does not fit this algorithm and population. Was either
 
 def flatten(state: PyTree) -> dict[str, np.ndarray]:
     """The leaves of a state by path, in their order. A random key is stored as its bits."""
-    return {label: np.asarray(_bits(x)) for label, (_, x) in _labelled(state).items()}
+    return {label: np.asarray(keys_as_bits(x)) for label, (_, x) in _labelled(state).items()}
 
 
 def unflatten(like: PyTree, saved: Mapping[str, np.ndarray]) -> PyTree:
@@ -33,13 +33,13 @@ def unflatten(like: PyTree, saved: Mapping[str, np.ndarray]) -> PyTree:
     arrays = []
     for label, (expected, (path, leaf)) in zip(labels, leaves.items(), strict=True):
         array: Any = saved[label]
-        found, needed = _describe(array), _describe(_bits(leaf))
+        found, needed = _describe(array), _describe(keys_as_bits(leaf))
         is_same = label == expected or _is_renamed(label, path, old_names, new_names)
         require(
             is_same and found == needed,
             f"{_MISFIT} It has {label} ({found}) in the place of {expected} ({needed}).",
         )
-        if _is_key(leaf):
+        if is_key(leaf):
             array = jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf))
         arrays.append(array)
     return jax.tree.unflatten(jax.tree.structure(like), arrays)
@@ -77,14 +77,6 @@ def _is_renamed(label: str, path: KeyPath, before: _Children, after: _Children) 
         if old[depth] != name and (not isinstance(key, GetAttrKey) or kept & {old[depth], name}):
             return False
     return True
-
-
-def _is_key(leaf: Any) -> bool:
-    return isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-
-
-def _bits(leaf: Any) -> Any:
-    return jax.random.key_data(leaf) if _is_key(leaf) else leaf
 
 
 def _describe(array: Any) -> str:

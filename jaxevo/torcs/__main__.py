@@ -12,10 +12,11 @@ __lazy_modules__ = [
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 from jaxevo import cli
-from jaxevo._internal.errors import InputError, require, unknown
-from jaxevo._internal.ranges import require_within
+from jaxevo._internal.errors import InputError
+from jaxevo._internal.ranges import Range
 from jaxevo.envs.circuit.formats.install import installed_tracks
 from jaxevo.envs.circuit.tracks import BUNDLED, load_track
 from jaxevo.runs.folder import write_json
@@ -39,14 +40,12 @@ class Drive:
 
     run: str
     host: str = "127.0.0.1"
-    port: int = 3001
+    port: Annotated[int, Range(1, 65535)] = 3001
     ticks: int | None = None
-    timeout_s: float = 10.0
+    timeout_s: Annotated[float, Range(0, 86_400, above=True)] = 10.0
     trust: bool = False
 
     def __call__(self) -> None:
-        require_within("port", self.port, 1, 65535)
-        require(0 < self.timeout_s <= 86_400, "timeout_s must be above 0, at most 86,400.")
         cli.configure_jax()
         driver = load_driver(self.run, trust=self.trust)
         races = drive(driver, self.host, self.port, self.ticks, self.timeout_s)
@@ -118,7 +117,6 @@ class Race:
         )
         print(_table("place", results))
         if file:
-            file.parent.mkdir(parents=True, exist_ok=True)
             write_json(file, {"results": [result._asdict() for result in results]})
 
 
@@ -139,12 +137,7 @@ class Tracks:
         print(cli.columns(rows))
 
 
-_COMMANDS: dict[str, type[Drive | Serve | Race | Tracks]] = {
-    "drive": Drive,
-    "serve": Serve,
-    "race": Race,
-    "tracks": Tracks,
-}
+_COMMANDS: dict[str, type] = {"drive": Drive, "serve": Serve, "race": Race, "tracks": Tracks}
 
 
 def _names(names: str | tuple[str, ...]) -> list[str]:
@@ -165,15 +158,9 @@ def _table(heading: str, results: Sequence["Result"], first: int = 1) -> str:
 @cli.command()
 def main(words: Sequence[str]) -> None:
     """Runs the command that the first word names."""
-    if not words or cli.wants_help(words[:1]):
-        print("usage: python -m jaxevo.torcs COMMAND [key=value ...] [--help]\n")
-        for name, command in _COMMANDS.items():
-            print(f"  {name:8}{(command.__doc__ or '').splitlines()[0]}")
-        return
-    if words[0] not in _COMMANDS:
-        raise unknown("command", words[0], _COMMANDS)
-    usage = f"python -m jaxevo.torcs {words[0]} [key=value ...]"
-    cli.parse(_COMMANDS[words[0]], words[1:], usage)()
+    about = {name: str(command.__doc__).splitlines()[0] for name, command in _COMMANDS.items()}
+    name = cli.choose("python -m jaxevo.torcs", words, about)
+    cli.parse(_COMMANDS[name], words[1:], f"python -m jaxevo.torcs {name} [key=value ...]")()
 
 
 if __name__ == "__main__":

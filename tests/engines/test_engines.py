@@ -217,10 +217,12 @@ def steps(race):
     arrays = len(jax.tree.leaves(jax.eval_shape(loop.start, world, one_trial)))
     rng, number = np.random.default_rng(0), np.arange(COUNT, dtype=np.int32)
     noise = rng.normal(size=trials.genome.shape) * rng.choice([0, 0.1, 0.3, 1], (COUNT, 1))
-    noise[::100] = np.nan
     trials = trials._replace(genome=np.float32(trials.genome + noise * trials.genome.std()))
     items = trials, rng.integers(300, size=COUNT, dtype=np.int32), number % arrays
     states = compile_engine("fused", until_it_changes(loop), world, items)(world, items)
+    for array in jax.tree.leaves(states.state):  # some cars blow up
+        if array.dtype.kind == "f":
+            array[::100] = np.nan
 
     items, one_more = (trials, states), once(lambda world, item: loop.step(world, *item))
     later = (

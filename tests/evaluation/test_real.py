@@ -28,5 +28,5 @@ def test_a_class_that_workers_cannot_import_plays_in_this_process(twin):
         pass
 
     run = jaxevo.load(twin.folder, env=Local(scatter=0.2), trust=True)
-    fitness = [result["fitness"] for result in run.evaluate("real")["results"]]
+    fitness = [result["fitness"] for result in run.evaluate("real", seed="winning")["results"]]
     np.testing.assert_allclose(fitness, twin.checkpoint.champions.fitness, atol=1e-4)

@@ -174,9 +174,8 @@ def test_a_run_resumes_after_its_environment_has_grown(tmp_path, validation):
     with pytest.raises(jaxevo.InputError, match=r"env\.unit is 2"):
         jaxevo.resume(out, env=Later(unit=2), trust=True)
     run = jaxevo.resume(out, env=Later(), generations=16, trust=True)
-    assert run.metrics.drop(columns="age").equals(unbroken.metrics)
-    assert run.metrics.age[:15].isna().all()
-    assert set(run.metrics.age.dropna()) == {12}
+    assert run.metrics.equals(unbroken.metrics)  # it keeps the columns that it began with
+    assert {result["age"] for result in run.evaluate()["results"]} == {12}
     assert len({line.count(",") for line in (out / "metrics.csv").read_text().splitlines()}) == 1
 
 

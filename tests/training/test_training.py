@@ -95,7 +95,7 @@ def test_nan_earns_nothing_and_harms_no_one(tmp_path):
 def test_infinite_weights_rank_last(run, simulator):
     broken = jaxevo.load(run.folder, trust=True)
     broken.checkpoint.champions.genome[1:] = [[np.inf, 0], [0, np.nan]]
-    first, *others = broken.evaluate(simulator)["results"]
+    first, *others = broken.evaluate(simulator, seed="winning")["results"]
     assert [result["fitness"] for result in others] == [None, None]
     assert first["fitness"] == pytest.approx(run.summary["runs"][0]["fitness"], abs=1e-5)
 

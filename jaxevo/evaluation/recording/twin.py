@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo._internal.trees import PyTree
+from jaxevo._internal.trees import PyTree, is_key, keys_as_bits
 from jaxevo.engines.select import compile_engine
 from jaxevo.envs.base import Environment, Episode, Measures
 from jaxevo.envs.scene import Recording
@@ -38,7 +38,7 @@ def record_twin(task: Task, genome: np.ndarray, seed: int) -> tuple[Recording, O
         trials = jax.tree.map(lambda x: np.broadcast_to(x, (count, *x.shape)), trial)
         return trials, np.arange(1, count + 1, dtype=np.int32)
 
-    shapes = jax.eval_shape(lambda *inputs: _as_numbers(loop.start(*inputs)), world, trial)
+    shapes = jax.eval_shape(lambda *inputs: keys_as_bits(loop.start(*inputs)), world, trial)
     play = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
     most = items(_MAX_STRETCH_TICKS)
     engine = compile_engine(task.engine, _resumable(loop), (world, play), most, task.placement)
@@ -86,8 +86,8 @@ def _resumable(loop: Loop) -> Loop:
         (world, resumed), (trial, ticks) = shared, item
 
         def choose(fresh: jax.Array, saved: jax.Array) -> jax.Array:
-            chosen = jnp.where(resumed.ticks > 0, saved, _as_numbers(fresh))
-            if _is_key(fresh):
+            chosen = jnp.where(resumed.ticks > 0, saved, keys_as_bits(fresh))
+            if is_key(fresh):
                 return jax.random.wrap_key_data(chosen, impl=jax.random.key_impl(fresh))
             return chosen
 
@@ -102,15 +102,6 @@ def _resumable(loop: Loop) -> Loop:
 
     def finish(state: PyTree) -> tuple[Play, Outcome, jax.Array]:
         play, _ = state
-        return _as_numbers(play), loop.finish(play), loop.done(play)
+        return keys_as_bits(play), loop.finish(play), loop.done(play)
 
     return Loop(start, step, done, finish)
-
-
-def _is_key(x: jax.Array) -> bool:
-    return jnp.issubdtype(jnp.result_type(x), jax.dtypes.prng_key)
-
-
-def _as_numbers(tree: PyTree) -> PyTree:
-    """The tree without JAX's random keys, which NumPy cannot hold."""
-    return jax.tree.map(lambda x: jax.random.key_data(x) if _is_key(x) else x, tree)

@@ -4,11 +4,11 @@ import hashlib
 import platform
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
-from jaxevo._internal.cache import cache_folder
+from jaxevo._internal.cache import cache_folder, read_entry, write_entry
 from jaxevo._internal.errors import require
-from jaxevo._internal.files import atomic
 
 SOURCES = Path(__file__).parent / "robot"
 _FLAGS = ("-O2", "-Wall", "-shared", "-fPIC", "-fvisibility=hidden")
@@ -33,26 +33,15 @@ def _compile(name: str, *arguments: str) -> Path:
     for source in sorted(SOURCES.glob("*.[ch]")):
         digest.update(source.read_bytes())
     library = cache_folder("torcs") / f"{name}-{digest.hexdigest()[:16]}.so"
-    if _is_whole(library):
+    if read_entry(library):
         return library.absolute()
     require(
         shutil.which("cc"),
         "The TORCS robot needs a C compiler. Install one with `sudo apt install gcc libc6-dev`.",
     )
-    # Many workers may build at once, so a library gets its name only when it is whole.
-    with atomic(library) as draft:
-        command = ["cc", *_FLAGS, "-o", str(draft.absolute()), *arguments]
+    with tempfile.TemporaryDirectory() as scratch:
+        command = ["cc", *_FLAGS, "-o", f"{scratch}/library", *arguments]
         built = subprocess.run(command, cwd=SOURCES, capture_output=True, text=True)
         require(built.returncode == 0, f"The TORCS robot did not compile:\n{built.stderr}")
-        code = draft.read_bytes()
-        draft.write_bytes(code + hashlib.sha256(code).digest())  # the loader ignores what follows
+        write_entry(library, Path(scratch, "library").read_bytes())
     return library.absolute()
-
-
-def _is_whole(library: Path) -> bool:
-    """Whether the library ends in the checksum of the rest."""
-    try:
-        content = library.read_bytes()
-    except OSError:
-        return False
-    return hashlib.sha256(content[:-32]).digest() == content[-32:]
