@@ -23,7 +23,7 @@ class Scheduled(Checked):
         schedule: The path to them: cosine, linear or exponential.
 
     Example:
-        >>> halving = Scheduled(schedule_generations=2, schedule="exponential")
+        >>> halving = Scheduled(2.0, schedule_generations=2, schedule="exponential")
         >>> [float(halving.between(8.0, 2.0)(generation)) for generation in range(4)]
         [8.0, 4.0, 2.0, 2.0]
     """

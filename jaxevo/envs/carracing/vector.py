@@ -36,11 +36,11 @@ class TwinVectorEnv(gymnasium.vector.VectorEnv):
         max_episode_steps: The time limit: by default the game's, and none if -1.
 
     Example:
-        >>> cars = TwinVectorEnv(num_envs=2)
+        >>> cars = TwinVectorEnv(num_envs=64)
         >>> observations, _ = cars.reset(seed=0)
         >>> observations, rewards, terminated, truncated, _ = cars.step(cars.action_space.sample())
         >>> rewards.shape
-        (2,)
+        (64,)
     """
 
     metadata = {  # noqa: RUF012
