@@ -23,7 +23,8 @@ class Scheduled(Checked):
         schedule: The path to them: cosine, linear or exponential.
 
     Example:
-        >>> halving = Scheduled(2.0, schedule_generations=2, schedule="exponential")
+        >>> keys = {"final_learning_rate": 2.0, "schedule_generations": 2}
+        >>> halving = Scheduled(schedule="exponential", **keys)
         >>> [float(halving.between(8.0, 2.0)(generation)) for generation in range(4)]
         [8.0, 4.0, 2.0, 2.0]
     """
