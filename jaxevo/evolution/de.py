@@ -14,6 +14,7 @@ from jaxevo._internal.ranges import (
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import nan_last
 from jaxevo.evolution.strategies import Params, Strategy, settle, strategy
+from jaxevo.evolution.variation import gaussian_steps
 
 MIN_POPULATION, MAX_POPULATION = 4, 8192  # evosax picks partners in population^2 memory
 
@@ -57,7 +58,7 @@ class DE(Algorithm[State]):
         )
         require(genes, "DE needs a controller that has weights.")
         search, params = self._build(size, genes)
-        genomes = genomes.at[1:].add(self.sigma * jax.random.normal(key, (size - 1, genes)))
+        genomes = genomes.at[1:].add(gaussian_steps(key, (size - 1, genes), self.sigma))
         return State(
             settle(search.init(key, genomes, jnp.full(size, jnp.inf), params)), jnp.bool_(False)
         )

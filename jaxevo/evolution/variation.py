@@ -4,11 +4,17 @@ import jax
 import jax.numpy as jnp
 
 
+def gaussian_steps(key: jax.Array, shape: tuple[int, ...], sigma: float | jax.Array) -> jax.Array:
+    """Draws from N(0, sigma^2), which round alike whether one `sigma` is a constant or traced."""
+    steps = sigma * jax.random.normal(key, shape)
+    return steps if jnp.ndim(sigma) else jax.lax.optimization_barrier(steps)
+
+
 def mutate(key: jax.Array, genomes: jax.Array, rate: float, sigma: float | jax.Array) -> jax.Array:
     """Adds N(0, sigma^2) to each gene with probability `rate`."""
     where_key, size_key = jax.random.split(key)
     chosen = jax.random.bernoulli(where_key, rate, genomes.shape)
-    return jnp.where(chosen, genomes + sigma * jax.random.normal(size_key, genomes.shape), genomes)
+    return jnp.where(chosen, genomes + gaussian_steps(size_key, genomes.shape, sigma), genomes)
 
 
 def cross(key: jax.Array, mothers: jax.Array, fathers: jax.Array, rate: float) -> jax.Array:

@@ -1,5 +1,7 @@
 """Evolution as a learner: ask, evaluate and tell, for all runs in one batch."""
 
+import copy
+import functools
 import math
 import time
 from collections.abc import Callable
@@ -27,6 +29,7 @@ from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.runs.checkpoint import Candidates
 from jaxevo.training.learner import Report
 from jaxevo.training.limits import require_memory, require_population_fits, working_bytes
+from jaxevo.training.settings import Settings
 
 _GENES_PER_BLOCK = 2**24
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
@@ -53,6 +56,7 @@ class EvolutionLearner:
             check_algorithm(algorithm, config.population, self.shape[2], len(task.weights))
         self._is_small = math.prod(self.shape) <= _GENES_ON_HOST
         self._device = host_device() if self._is_small else jax.local_devices()[0]
+        self._settings = Settings.of(algorithm, config.seed)
         terms = (len(task.weights),) if algorithm.multi_objective else ()
         self.fitness_shape = (config.runs, config.population, *terms)
         self.evaluate = self.prepare(jax.eval_shape(self._init, None))
@@ -76,21 +80,29 @@ class EvolutionLearner:
         """How many generations' genomes fit in memory together."""
         return _GENES_PER_BLOCK // max(math.prod(self.shape), 1)
 
-    def compiled(self, function: Callable, *examples: PyTree) -> Callable[..., Any]:
-        """The function, compiled now, so that no generation's time includes it."""
+    def compiled(self, method: Callable, *examples: PyTree) -> Callable[..., Any]:
+        """A method of this learner, compiled now, so that no generation's time includes it."""
+
+        def with_settings(settings: Settings, *arguments: PyTree) -> PyTree:
+            traced = copy.copy(self)
+            traced.algorithm, traced._settings = settings.applied_to(self.algorithm), settings
+            return getattr(traced, method.__name__)(*arguments)
+
         here = jax.sharding.make_single_device_sharding(self._device)
-        jitted = jax.jit(function, in_shardings=here, out_shardings=here)
+        settings = jax.device_put(self._settings, here)
+        jitted = jax.jit(with_settings, in_shardings=here, out_shardings=here)
         if self._is_small and self._device.platform == "cpu":
-            return compile_for_one_core(jitted.lower(*examples))
-        program = compile_repeatably(jitted, *examples)
-        advice = "Lower runs or population, or choose another algorithm."
-        require_memory(working_bytes(program), "The algorithm's arrays", advice)
-        return program
+            program = compile_for_one_core(jitted.lower(settings, *examples))
+        else:
+            program = compile_repeatably(jitted, settings, *examples)
+            advice = "Lower runs or population, or choose another algorithm."
+            require_memory(working_bytes(program), "The algorithm's arrays", advice)
+        return functools.partial(program, settings)
 
     def _keys(self, purpose: int, generation: jax.Array | int) -> jax.Array:
         """One key a run. Row i of an array drawn from it is individual i's, whatever the size."""
         key = jax.random.fold_in(
-            jax.random.fold_in(jax.random.key(self.config.seed), purpose), generation
+            jax.random.fold_in(jax.random.key(self._settings.seed), purpose), generation
         )
         return jax.random.split(key, self.config.runs)
 
@@ -130,6 +142,9 @@ class EvolutionLearner:
         recommended = jax.vmap(self.algorithm.recommend)(algorithm_state, best)
         metrics = jax.vmap(self.algorithm.metrics, axis_size=len(best))(algorithm_state)
         return (algorithm_state, survivors), recommended, metrics
+
+    def _forget(self, states: PyTree) -> PyTree:
+        return jax.vmap(self.algorithm.forget)(states)
 
     def seeds(self, start: int, stop: int) -> np.ndarray:
         """The episode seeds [generations, runs], repeated to fill a block."""
@@ -181,7 +196,7 @@ class EvolutionLearner:
         return jax.tree.map(np.asarray, state[1])
 
     def forget(self, state: State) -> State:
-        return self.compiled(jax.vmap(self.algorithm.forget), state[0])(state[0]), state[1]
+        return self.compiled(self._forget, state[0])(state[0]), state[1]
 
     def close(self) -> None:
         self.evaluate.close()
