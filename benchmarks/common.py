@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jaxevo import cli
-from jaxevo._internal.errors import SimulatorError, require
+from jaxevo._internal.errors import SimulatorError
 from jaxevo.config.experiments import read_experiment
 
 if TYPE_CHECKING:
@@ -65,16 +65,16 @@ def trained(
     experiment: str, folder: Path, callbacks: Sequence[Callable] = (), **keys: Any
 ) -> "Run":
     """Trains into the folder, or finishes the same training there."""
-    from jaxevo.runs.folder import read_config
+    from jaxevo.runs.run import load
     from jaxevo.training import launch
+    from jaxevo.training.plan import Plan
 
-    if not folder.exists():
-        quiet = threading.current_thread() is not threading.main_thread()  # bars would collide
-        return launch.evolve(experiment, out=folder, callbacks=callbacks, quiet=quiet, **keys)
-    wanted = launch.resolve(read_experiment(experiment), keys, trust=True)[0]
-    found = launch.resolve(read_config(folder), {}, trust=False)[0]
-    require(found == wanted, f"{folder} holds a run of another config. Name another out=.")
-    return launch.resume(folder, callbacks=callbacks, quiet=True)
+    plan = Plan(folder.expanduser(), *launch.resolve(read_experiment(experiment), keys, trust=True))
+    plan.check()
+    if plan.is_finished():
+        return load(plan.out)
+    quiet = threading.current_thread() is not threading.main_thread()  # bars would collide
+    return plan.train(callbacks=callbacks, quiet=quiet)
 
 
 def read_summary(run: Path) -> Row:

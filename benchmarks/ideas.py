@@ -1,11 +1,13 @@
 """Which changes to a paper's method help: many runs of each at equal cost, scored for real."""
 
 import dataclasses
+import statistics
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import jaxevo
 from benchmarks import common
 from benchmarks.common import Row
 from jaxevo import cli
@@ -13,11 +15,10 @@ from jaxevo._internal.ranges import require_among, require_within
 from jaxevo.config.parsing import Keys
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from jaxevo.runs.run import Run
+    from jaxevo import Comparison
 
 
 class Study(NamedTuple):
@@ -67,7 +68,7 @@ STUDIES = {
 class Options:
     """Trains each idea with the same number of evaluations, and scores its champions for real.
 
-    Intervals are 95% ones, from Student's t for a mean and from Welch's for a difference.
+    The statistics are those of jaxevo.compare.
 
     Attributes:
         study: yee_teo (their paper's open questions), coding (its two readings) or li (GA, CEM).
@@ -86,36 +87,22 @@ class Options:
     out: str = common.OUT
 
 
-def _half_width(scores: "np.ndarray") -> float:
-    from scipy import stats
-
-    return stats.sem(scores) * stats.t.ppf(0.975, len(scores) - 1)
-
-
-def _row(idea: str, run: "Run", episodes: int | None, baseline: Row | None) -> Row:
-    import numpy as np
-    from scipy import stats
-
-    episodes = episodes or (30 if run.config.validation else 1)
-    results = run.evaluate("real", episodes=episodes)["results"]
-    scores = np.array([result["fitness"] for result in results], float)
-    row = {"idea": idea, "fitness": scores.mean(), "+-": _half_width(scores), "scores": [*scores]}
-    row["verdict"] = "baseline"
-    if baseline:
-        low, high = stats.ttest_ind(
-            scores, baseline["scores"], equal_var=False
-        ).confidence_interval()
-        row |= {"gain_from": low, "gain_to": high}
-        row["verdict"] = "helps" if low > 0 else "harms" if high < 0 else "unclear"
-    if laps_s := [result["best_lap_s"] for result in results if result.get("best_lap_s")]:
-        row |= {"mean_lap_s": np.mean(laps_s), "with_a_lap": f"{len(laps_s)}/{len(results)}"}
-    return row | {"twin_fitness": run.checkpoint.champions.fitness.mean()}
+def _rows(found: "Comparison") -> list[Row]:
+    rows = found.table.to_dict("records")
+    for row in rows:
+        champions = found.champions[row["name"]]
+        if laps_s := [each["best_lap_s"] for each in champions if each.get("best_lap_s")]:
+            row["mean_lap_s"] = statistics.mean(laps_s)
+            row["with_a_lap"] = f"{len(laps_s)}/{len(champions)}"
+        row["scores"] = list(found.scores[row["name"]])
+    return rows
 
 
 def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
-    ax = figure.add_subplot(xlabel="fitness in the real simulator, with its 95% interval")
-    ax.errorbar(table.fitness, table.idea, xerr=table["+-"], fmt="o", capsize=3)
-    ax.axvline(table.fitness[0], linestyle=":")
+    ax = figure.add_subplot(xlabel="interquartile mean of the real fitness, with its 95% interval")
+    ax.hlines(table.name, table.iqm_low.astype(float), table.iqm_high.astype(float))
+    ax.plot(table.iqm, table.name, "o")
+    ax.axvline(table.iqm[0], linestyle=":")
     ax.invert_yaxis()
 
 
@@ -130,12 +117,14 @@ def main(words: Sequence[str]) -> None:
     experiment, ideas = STUDIES[options.study]
     budget: Keys = {"runs": options.runs, "seed": options.seed}
     budget |= {"generations": options.generations} if options.generations else {}
-    rows: list[Row] = []
-    for idea, keys in ideas.items():
-        folder = Path(options.out, f"{options.study}_seed{options.seed}", idea.replace(" ", "_"))
-        run = common.trained(experiment, folder, **keys, **budget)
-        rows.append(_row(idea, run, options.episodes, rows[0] if rows else None))
-    common.finish(options.out, f"ideas_{options.study}", rows, _draw)
+    home = Path(options.out, f"{options.study}_seed{options.seed}")
+    runs = {
+        idea: common.trained(experiment, home / idea.replace(" ", "_"), **keys, **budget)
+        for idea, keys in ideas.items()
+    }
+    found = jaxevo.compare(runs, simulator="real", episodes=options.episodes)
+    found.save(markdown=home / "table.md", curves=home / "curves.png")
+    common.finish(options.out, f"ideas_{options.study}", _rows(found), _draw)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Batched neuroevolution of spiking and sigmoid racing controllers in JAX.
 
-`evolve` trains, `resume` continues and `load` opens a run. `Environment`, `Controller` and
-`Algorithm` are the classes to extend.
+`evolve` trains, `resume` continues and `load` opens a run. `sweep` trains a grid of settings, and
+`compare` judges them. `Environment`, `Controller` and `Algorithm` are the classes to extend.
 """
 
 # Each is imported on first use, so that --help answers at once.
@@ -18,9 +18,12 @@ __lazy_modules__ = [
     "jaxevo.training.progress",
     "jaxevo.runs.run",
     "jaxevo.spaces",
+    "jaxevo.studies.comparison",
+    "jaxevo.studies.sweeps",
 ]
 
 import importlib.util
+import sys
 from types import ModuleType
 
 from jaxevo._internal.errors import InputError, SimulatorError
@@ -33,6 +36,8 @@ from jaxevo.evaluation.agent import Agent
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.runs.run import Run, load
 from jaxevo.spaces import Channel, Spaces
+from jaxevo.studies.comparison import Comparison, compare
+from jaxevo.studies.sweeps import Sweep, sweep
 from jaxevo.training.launch import evolve, resume
 from jaxevo.training.progress import Update
 
@@ -41,6 +46,7 @@ __all__ = [
     "Agent",
     "Algorithm",
     "Channel",
+    "Comparison",
     "Config",
     "Controller",
     "Environment",
@@ -52,12 +58,15 @@ __all__ = [
     "Scene",
     "SimulatorError",
     "Spaces",
+    "Sweep",
     "Trace",
     "Update",
     "WeightMatrix",
+    "compare",
     "evolve",
     "load",
     "resume",
+    "sweep",
 ]
 
 
@@ -66,3 +75,14 @@ def __getattr__(name: str) -> ModuleType:
     if name.isidentifier() and importlib.util.find_spec(f"{__name__}.{name}"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+class _Package(ModuleType):
+    """`sweep` and `compare` stay functions, even once the commands of those names are imported."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not (name in __all__ and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -7,6 +7,8 @@ from jaxevo import cli
 
 COMMANDS = {
     "train": "train an experiment, or resume a run",
+    "sweep": "train every combination of some keys' values",
+    "compare": "score runs alike, and test them against a baseline",
     "evaluate": "score a run's champions, in the twin or the real simulator",
     "report": "draw runs as one HTML page",
     "torcs": "drive, serve and race in real TORCS",

@@ -114,6 +114,13 @@ def output_file(key: str, text: str) -> Path:
     return path
 
 
+def run_names(text: str) -> list[str]:
+    """The names in `run=A,B`. A folder whose own name has a comma is one name."""
+    names = [text] if os.path.isdir(text) else text.split(",")  # noqa: PTH112 (it may be too long)
+    require(all(names), f"run={text} has an empty name.")
+    return names
+
+
 def table(runs: Sequence[Mapping[str, Any]], measures: Iterable[str]) -> str:
     """One line for each run's champion: its fitness, its best lap if any, and these measures."""
     names = [n for n in dict.fromkeys(["fitness", "best_lap_s", *measures]) if n in runs[0]]

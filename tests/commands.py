@@ -1,6 +1,7 @@
 """Runs the commands in processes of their own."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -18,6 +19,13 @@ def start(*words, module="jaxevo.train", cwd=ROOT, **environment):
         stderr=subprocess.STDOUT,
         text=True,
     )
+
+
+def two_processes(*words, **keys):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        coordinator = f"coordinator=127.0.0.1:{probe.getsockname()[1]}"
+    words = *words, coordinator, "processes=2"
+    return [start(*words, f"process={i}", **keys) for i in range(2)]
 
 
 def output_of(process, timeout_s=240):

@@ -20,13 +20,20 @@ from jaxevo.plots.neurons import (
     plot_weights,
     record_spikes,
 )
-from jaxevo.plots.results import plot_fitness, plot_lap_times, plot_pareto, plot_published
+from jaxevo.plots.results import (
+    plot_curves,
+    plot_fitness,
+    plot_lap_times,
+    plot_pareto,
+    plot_published,
+)
 from jaxevo.plots.style import STYLE
 
 __all__ = [
     "STYLE",
     "Drive",
     "Spikes",
+    "plot_curves",
     "plot_episode",
     "plot_firing_pattern",
     "plot_fitness",

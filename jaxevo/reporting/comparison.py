@@ -1,12 +1,19 @@
 """The section that sets runs of one arena beside each other, and beside the papers."""
 
+import math
+
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 
 from jaxevo import papers, plots
 from jaxevo.reporting import figures
 from jaxevo.reporting.content import Panel, Section, Table, number
 from jaxevo.reporting.laps import lap_panel_and_table
 from jaxevo.reporting.subject import Subject
+
+_MAX_ON_ONE_PLOT = 3  # the bands of more would hide each other
+_PANEL_HEIGHT_IN = 1.6
 
 
 def compare(subjects: list[Subject]) -> Section:
@@ -28,23 +35,50 @@ def _by_generation(subjects: list[Subject]) -> Panel:
         caption += " These runs weigh the terms of fitness differently."
     if any(subject.run.config.stages for subject in subjects):
         caption += " A curve can jump where a stage changes the task."
-    panel = figures.blank("fitness", "Fitness by generation", caption)
-    ax = panel.figure.gca()
-    for subject in subjects:
-        plots.plot_fitness(ax, subject.run.metrics, label=subject.label, colour=subject.colour)
-    for label, (low, high, colour) in _published_fitness(subjects).items():
-        plots.plot_published(ax, low, high, label, colour)
+    metrics = {subject: subject.run.metrics for subject in subjects}
+    is_crowded = len(subjects) > _MAX_ON_ONE_PLOT
+    if is_crowded and _published_fitness(subjects):
+        caption += " A dashed box is where the paper's curves end."
+    panel, axes = _curves(
+        ("fitness", "Fitness by generation", caption), metrics, "best", "generation"
+    )
+    for ax, drawn in axes.items():
+        for label, (low, high, colour) in _published_fitness(drawn).items():
+            plots.plot_published(ax, low, high, label, colour)
+        if is_crowded and (legend := ax.get_legend()):
+            legend.remove()
     return panel
 
 
 def _by_time(subjects: list[Subject]) -> Panel:
     caption = "The best so far, on validation seeds if there are any. Compilation is left out."
-    panel = figures.blank("champions", "Champions by time", caption)
-    ax, x = panel.figure.gca(), "seconds of training"
-    for each in subjects:
-        table = each.run.metrics.merge(each.run.timing.rename(columns={"train_s": x}))
-        plots.plot_fitness(ax, table, column="champion", x=x, label=each.label, colour=each.colour)
-    return panel
+    x = "seconds of training"
+    metrics = {
+        s: s.run.metrics.merge(s.run.timing.rename(columns={"train_s": x})) for s in subjects
+    }
+    return _curves(("champions", "Champions by time", caption), metrics, "champion", x)[0]
+
+
+def _curves(
+    texts: tuple[str, str, str], metrics: dict[Subject, pd.DataFrame], column: str, x: str
+) -> tuple[Panel, dict[Axes, list[Subject]]]:
+    """A few curves on one plot, or many on one each, with the subjects that each plot shows."""
+    if len(metrics) <= _MAX_ON_ONE_PLOT:
+        panel = figures.blank(*texts)
+        ax = panel.figure.gca()
+        for each, table in metrics.items():
+            plots.plot_fitness(ax, table, column=column, x=x, label=each.label, colour=each.colour)
+        return panel, {ax: list(metrics)}
+    stem, title, caption = texts
+    columns = 2 if len(metrics) == 4 else 3
+    height_in = 0.6 + _PANEL_HEIGHT_IN * math.ceil(len(metrics) / columns)
+    panel = figures.blank(stem, title, f"{caption} The grey lines are the others.", height_in)
+    tables = {each.label: table for each, table in metrics.items()}
+    colours = {each.label: each.colour for each in metrics}
+    axes = plots.plot_curves(
+        panel.figure, tables, column=column, x=x, colours=colours, columns=columns
+    )
+    return panel, {axes[each.label]: [each] for each in metrics}
 
 
 def _published_fitness(subjects: list[Subject]) -> dict[str, tuple[float, float, str]]:

@@ -3,7 +3,7 @@
 import base64
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import require_among
-from jaxevo.plots.style import COLOURS
 from jaxevo.reporting import figures
 from jaxevo.reporting.comparison import compare
 from jaxevo.reporting.content import Section
@@ -20,15 +19,17 @@ from jaxevo.reporting.portrait import portray
 from jaxevo.reporting.subject import Subject, subjects
 from jaxevo.runs.run import Run
 
-MAX_RUNS = len(COLOURS)
+MAX_RUNS = 24
 _DPI = 150
 
 
-def write_report(runs: Sequence[Run], out: str | os.PathLike[str], real: str = "best") -> Path:
+def write_report(
+    runs: Sequence[Run] | Mapping[str, Run], out: str | os.PathLike[str], real: str = "best"
+) -> Path:
     """Writes `index.html` and `figures/` into a folder, and returns the page's path.
 
     Args:
-        runs: One run, or several to compare.
+        runs: One run, or several to compare. A dict gives each a label.
         out: The folder. An earlier report in it is replaced, and no other file.
         real: Which champions drive the real simulator: "best", "all" or "none". If it is
             not installed, the page says so.

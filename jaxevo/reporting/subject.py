@@ -1,9 +1,10 @@
 """One run in a report, with all that is measured for it."""
 
 import contextlib
+import itertools
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -84,11 +85,18 @@ class Subject:
         return self.labels.real_simulator if simulator == "real" else "twin"
 
 
-def subjects(runs: Sequence[Run], real: str) -> list[Subject]:
-    """Drives the runs' champions. Runs of the same name are told apart by their folders."""
+def subjects(runs: Sequence[Run] | Mapping[str, Run], real: str) -> list[Subject]:
+    """Drives the runs' champions."""
+    named = runs.items() if isinstance(runs, Mapping) else zip(_labels(runs), runs, strict=True)
+    colours = itertools.cycle(COLOURS)
+    return [Subject(run, label, next(colours), real) for label, run in named]
+
+
+def _labels(runs: Sequence[Run]) -> list[str]:
+    """Runs of the same name are told apart by their folders."""
     labels = [run.config.name for run in runs]
     for others in [run.folder.resolve().name for run in runs], map(str, range(1, len(runs) + 1)):
         uses = Counter(labels)
         pairs = zip(labels, others, strict=True)
         labels = [label if uses[label] == 1 else f"{label} ({other})" for label, other in pairs]
-    return [Subject(*each, real) for each in zip(runs, labels, COLOURS, strict=False)]
+    return labels

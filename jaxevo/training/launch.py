@@ -29,6 +29,23 @@ from jaxevo.training.trainer import Training
 _RESUME_KEYS = ("generations", "engine")
 
 
+def keys_of(experiment: str | os.PathLike[str] | Config | None) -> Keys:
+    """The keys of a built-in experiment, a YAML file or a run's config."""
+    if isinstance(experiment, Config):
+        return dataclasses.asdict(experiment)
+    is_named = isinstance(experiment, str | os.PathLike | None)
+    require(is_named, f"experiment must be a name or a YAML file, not {experiment!r}.")
+    return {} if experiment is None else read_experiment(os.fspath(experiment))
+
+
+def out_folder(out: str | os.PathLike[str] | None, name: str) -> Path:
+    """The folder that was asked for, or else a new name under runs/ that all processes share."""
+    if out is None:
+        stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        out = cluster.exchange(f"runs/{name.replace(os.sep, '_')}-{stamp}")[0]
+    return local_path("out", out)
+
+
 def resolve(base: Keys, changes: Mapping[str, Any], trust: bool) -> tuple[Config, dict[str, Any]]:
     """The config with all its components' keys, and the components by kind.
 
@@ -49,7 +66,7 @@ def resolve(base: Keys, changes: Mapping[str, Any], trust: bool) -> tuple[Config
     return dataclasses.replace(config, **sections), parts
 
 
-def _first_genomes(config: Config, parts: Mapping[str, Any]) -> np.ndarray | None:
+def first_genomes(config: Config, parts: Mapping[str, Any]) -> np.ndarray | None:
     """The population of `start_from`, champion first, repeated or cut to size."""
     if config.start_from is None:
         return None
@@ -121,22 +138,15 @@ def evolve(
         >>> run.metrics.generation.tolist()
         [0, 1]
     """
-    if isinstance(experiment, Config):
-        base = dataclasses.asdict(experiment)
-    else:
-        base = {} if experiment is None else read_experiment(os.fspath(experiment))
-    config, parts = resolve(base, keys, trust=True)
-    if out is None:
-        stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        out = cluster.exchange(f"runs/{config.name.replace(os.sep, '_')}-{stamp}")[0]
-    out = local_path("out", out)
+    config, parts = resolve(keys_of(experiment), keys, trust=True)
+    out = out_folder(out, config.name)
     folder.require_vacant(out)
     if tensorboard:
         progress.tensorboard_writer()
 
     with contextlib.ExitStack() as stack:
         training = stack.enter_context(contextlib.closing(Training(config, **parts)))
-        training.start(_first_genomes(config, parts))
+        training.start(first_genomes(config, parts))
         training.advance()  # whatever is wrong with the input shows before anything is written
         if cluster.is_leader():
             folder.create(out, config)
@@ -200,7 +210,7 @@ def resume(
         if saved:
             training.restore(saved)
         else:
-            training.start(_first_genomes(config, parts))
+            training.start(first_genomes(config, parts))
             training.advance()
         announced = saved.generation if saved else 0
         del saved  # it may hold a replay buffer

@@ -35,7 +35,7 @@ class Stopped(KeyboardInterrupt):
 
 
 @contextlib.contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
+def deferred_signals() -> Iterator[list[int]]:
     """Collects the first Ctrl-C or SIGTERM for the loop to act on. Another Ctrl-C acts at once."""
     received: list[int] = []
 
@@ -136,7 +136,7 @@ def train(training: Training, out: Path, saved: int, callbacks: Sequence[Callbac
         how = _how_to_resume(training.config, out)
         return f"Saved after {training.generation} generations. Go on with: {how}"
 
-    with _deferred_signals() as signals:
+    with deferred_signals() as signals:
         if not saved:  # so a run that has metrics has a checkpoint, however soon it is killed
             recorder.save()
         try:
@@ -160,6 +160,6 @@ def train(training: Training, out: Path, saved: int, callbacks: Sequence[Callbac
                     error.add_note(f"The run could not be saved: {failure}")
             raise
         recorder.save()
-    cluster.exchange("saved")  # the others may now read it
-    if stop:
+    # The others may now read it. A signal during the last steps must still stop the caller's loop.
+    if stop := max(cluster.exchange(signals[0] if signals else stop)):
         raise Stopped(stop, farewell())

@@ -43,7 +43,7 @@ class QLearner:
     """Plays and learns on one device. Several runs take turns, each with a buffer of its own."""
 
     def __init__(self, settings: DDQN, task: Task, config: Config) -> None:
-        self._agent = _make_agent(settings, task, config)
+        self._agent = make_agent(settings, task, config)
         self._policy, self._config = task.policy, config
         self._new_agent_state = jax.jit(
             lambda genome: self._agent.init(task.policy.weights(genome))
@@ -111,7 +111,8 @@ class QLearner:
         return self._games.world(seeds), seeds, np.int32(generation)
 
 
-def _make_agent(settings: DDQN, task: Task, config: Config) -> QAgent:
+def make_agent(settings: DDQN, task: Task, config: Config) -> QAgent:
+    """The agent that learns the task, or an error that says why none can."""
     network, count = task.policy.controller, config.population
     if not isinstance(network, CNN):
         raise InputError("ddqn needs controller.name=cnn.")

@@ -10,12 +10,13 @@ import jax
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from jaxevo._internal.errors import require
+from jaxevo._internal.errors import require, unknown
 from jaxevo.config import components
 from jaxevo.config.schema import Config
 from jaxevo.controllers.base import Controller
 from jaxevo.dqn.ddqn import DDQN
 from jaxevo.envs.base import Environment
+from jaxevo.evaluation.checks import check_algorithm
 from jaxevo.evaluation.retests import Retests
 from jaxevo.evaluation.task import Task
 from jaxevo.evolution.base import Algorithm
@@ -25,9 +26,9 @@ from jaxevo.training import lookahead
 from jaxevo.training.champions import ChampionSelector, measure_of
 from jaxevo.training.evolution import EvolutionLearner
 from jaxevo.training.learner import Learner
-from jaxevo.training.limits import require_training_fits
+from jaxevo.training.limits import require_population_fits, require_training_fits
 from jaxevo.training.normalising import NormalisingLearner
-from jaxevo.training.q_learning import QLearner
+from jaxevo.training.q_learning import QLearner, make_agent
 
 Metrics = dict[str, np.ndarray]
 
@@ -77,6 +78,24 @@ class Training:
         self._metrics: Metrics = {}
         self._elapsed_s = np.zeros(config.generations, np.float32)
         self._stage = contextlib.ExitStack()
+
+    def check(self) -> None:
+        """Refuses now, without compiling, the input that `start` or a later stage would."""
+        algorithm, config = self._algorithm, self.config
+        for task in self._tasks.values():
+            if task.simulator == "twin":
+                task.env.world(np.zeros(1, np.int32))  # which reads its tracks
+            else:
+                task.env.make_real().close()
+            if isinstance(algorithm, DDQN):
+                make_agent(algorithm, task, config)
+                continue
+            require_population_fits(task, Retests.of(algorithm), config)
+            check_algorithm(algorithm, config.population, task.policy.genes, len(task.weights))
+            if algorithm.measure_names and "twin" in task.env.simulators:
+                measures = task.trace().measures
+                for name in set(algorithm.measure_names) - measures.keys():
+                    raise unknown("measure", name, measures)
 
     def start(self, genomes: np.ndarray | None) -> None:
         """Begins at generation 0, with random genomes unless some are given."""

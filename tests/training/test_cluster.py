@@ -1,11 +1,11 @@
 import signal
-import socket
 
 import pytest
 
 import jaxevo
 from jaxevo.runs import checkpoint, folder
 from tests import commands
+from tests.commands import two_processes
 from tests.toy import EXPERIMENT
 
 THREE_DEVICES = {"XLA_FLAGS": "--xla_force_host_platform_device_count=3", "JAX_PLATFORMS": "cpu"}
@@ -21,13 +21,6 @@ def experiment(tmp_path_factory):
 def expected(experiment):
     run = jaxevo.evolve(experiment, out=experiment.with_name("one"), quiet=True)
     return (run.folder / "metrics.csv").read_text()
-
-
-def two_processes(*words, **keys):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        coordinator = f"coordinator=127.0.0.1:{probe.getsockname()[1]}"
-    words = *words, coordinator, "processes=2"
-    return [commands.start(*words, f"process={i}", **keys) for i in range(2)]
 
 
 def test_three_devices_then_two_processes_then_one_device_give_the_same_metrics(

@@ -1,0 +1,141 @@
+"""A sweep beside its settings trained alone: the time, the kernels, the metrics, and kills."""
+
+import dataclasses
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from benchmarks import common
+from benchmarks.common import Row
+from jaxevo import cli
+from jaxevo._internal.errors import SimulatorError
+from jaxevo._internal.ranges import require_within
+from jaxevo.studies.grid import parse_grid, settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+_GRID = ("algorithm.sigma=0.3,1,3", "controller=spiking,sigmoid")
+_KILLED_WITHIN = 0.4  # of the time that the whole sweep takes
+
+
+@dataclasses.dataclass
+class Options:
+    """Sweeps 3 step sizes and 2 controllers of snn_track2, and trains the six settings alone.
+
+    The sweep begins with an empty cache, and so does the first of the six commands.
+
+    Attributes:
+        generations: By default the experiment's own.
+        runs: Of each setting (10).
+        parallel: The sweep's (1).
+        alone: With false, leaves the six commands out (true).
+        kills: How often to kill a second sweep, at random moments (10).
+        seed: Of the trainings and the moments (0).
+        out: The folder for the JSON and the plot (results).
+    """
+
+    generations: int | None = None
+    runs: int = 10
+    parallel: int = 1
+    alone: bool = True
+    kills: int = 10
+    seed: int = 0
+    out: str = common.OUT
+
+
+def _files(out: Path, pattern: str) -> dict[Path, bytes]:
+    return {file.relative_to(out): file.read_bytes() for file in out.glob(pattern)}
+
+
+def _cost(what: str, seconds: float, out: Path, cache: Path) -> Row:
+    summaries = [common.read_summary(file.parent) for file in out.glob("*/summary.json")]
+    return {
+        "what": what,
+        "seconds": seconds,
+        "train_s": sum(summary["train_s"] for summary in summaries),
+        "compile_s": sum(summary["compile_s"] for summary in summaries),
+        "kernels": len(list(cache.glob("kernels/*"))),
+    }
+
+
+def _alone(words: Sequence[str], out: Path, cache: Path) -> Row:
+    seconds = 0.0
+    for setting in settings(parse_grid(_GRID)[0]):
+        own = (*setting.label.split(), f"out={out / setting.folder}")
+        ended = common.run_python("-m", "jaxevo.train", *words, *own, JAXEVO_CACHE=str(cache))
+        seconds += ended.seconds
+    return _cost("six commands", seconds, out, cache)
+
+
+def _killed(command: Sequence[str], cache: Path, moments_s: Sequence[float]) -> int:
+    """Kills the command after each of these times, then lets it finish. Counts the kills."""
+    kills = 0
+    for timeout_s in [*moments_s, None]:
+        try:
+            ended = subprocess.run(
+                [sys.executable, *command],
+                cwd=common.ROOT,
+                env=os.environ | {"JAXEVO_CACHE": str(cache)},
+                capture_output=True,
+                text=True,
+                timeout=timeout_s,  # which sends SIGKILL
+            )
+        except subprocess.TimeoutExpired:
+            kills += 1
+            continue
+        if ended.returncode:
+            raise SimulatorError(f"The sweep failed after {kills} kills:\n{ended.stderr}")
+        break
+    return kills
+
+
+def _measure(options: Options, work: Path) -> list[Row]:
+    words = ["experiment=snn_track2", f"runs={options.runs}", f"seed={options.seed}"]
+    words += [f"generations={options.generations}"] * bool(options.generations)
+    sweep = ["-m", "jaxevo.sweep", *words, *_GRID, f"parallel={options.parallel}"]
+    whole, cache = work / "whole", work / "cache"
+    seconds = common.run_python(*sweep, f"out={whole}", JAXEVO_CACHE=str(cache)).seconds
+    rows = [_cost("sweep", seconds, whole, cache)]
+
+    def same(out: Path, pattern: str = "*/metrics.csv") -> bool:
+        return _files(out, pattern) == _files(whole, pattern)
+
+    if options.alone:
+        alone = _alone(words, out := work / "alone", work / "other cache")
+        rows[0]["of_commands"] = seconds / alone["seconds"]
+        rows[0]["of_their_train_s"] = seconds / alone["train_s"]
+        rows.append(alone | {"same_metrics": same(out)})
+    if options.kills:
+        chance, out = random.Random(options.seed), work / "killed"
+        moments_s = [chance.uniform(0, _KILLED_WITHIN * seconds) for _ in range(options.kills)]
+        kills = _killed([*sweep, f"out={out}"], cache, moments_s)
+        checks = {"same_metrics": same(out), "same_results": same(out, "results.csv")}
+        rows.append({"what": f"killed {kills} times"} | checks)
+    return rows
+
+
+def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
+    timed = table.dropna(subset="seconds").set_index("what")[["seconds", "train_s", "compile_s"]]
+    timed.plot.barh(ax=figure.add_subplot(), xlabel="seconds", ylabel="")
+
+
+@cli.command()
+def main(words: Sequence[str]) -> None:
+    """Measures, prints and saves."""
+    options = cli.parse(Options, words, "python -m benchmarks.sweep [key=value ...]")
+    require_within("kills", options.kills, 0, 1000)
+    common.check_out(options.out)
+    with tempfile.TemporaryDirectory(prefix="jaxevo-sweep-") as work:
+        rows = _measure(options, Path(work))
+    common.finish(options.out, "sweep", rows, _draw)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
