@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax.ad_checkpoint import checkpoint_name
 
 from jaxevo.envs.circuit.car import GRAVITY_M_S2, STEP_S, Car, Chassis, Suspension
+from jaxevo.envs.circuit.limits import positive_part
 from jaxevo.envs.circuit.tyres import decay
 
 _MAX_YAW_RATE_RAD_S = 9.0
@@ -49,11 +50,6 @@ def rotate(
 ) -> tuple[jax.Array, jax.Array]:
     """A vector, turned counter-clockwise."""
     return x * cos - y * sin, x * sin + y * cos
-
-
-def positive_part(x: jax.Array) -> jax.Array:
-    """`maximum(x, 0)` in one instruction rather than two, because it lets -0 through."""
-    return jnp.where(x < 0, 0.0, x)
 
 
 def small_turn(angle_rad: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -1,5 +1,6 @@
 """The body against barriers and against the road."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -7,6 +8,7 @@ import jax.numpy as jnp
 
 from jaxevo.envs.circuit.body import Body, rotate
 from jaxevo.envs.circuit.car import Chassis
+from jaxevo.envs.circuit.limits import at_least, at_most, positive_part
 from jaxevo.envs.circuit.road import Place, side_row
 from jaxevo.envs.circuit.tables import Barrier, Course, Road
 
@@ -45,7 +47,7 @@ def nearer_fence(
     gap_m = gap_m * unit
 
     forward, left = rotate(out_x, out_y, body.cos, -body.sin)
-    extent_m = jnp.max(chassis.corner_x_m * forward + chassis.corner_y_m * left)
+    extent_m = functools.reduce(at_least, chassis.corner_x_m * forward + chassis.corner_y_m * left)
     approach_m_s = jnp.abs(body.vx_m_s * out_x + body.vy_m_s * out_y)
     swing_m_s = jnp.abs(body.yaw_rad_s) * chassis.corner_x_m[0]
     within_reach = gap_m < extent_m + (approach_m_s + swing_m_s) * time_s + _SLACK_M
@@ -59,7 +61,7 @@ def hit_fence(chassis: Chassis, fence: Fence, body: Body) -> tuple[Body, jax.Arr
     """The body, pushed back by every corner that is through the barrier, and the damage done."""
     arm_x_m, arm_y_m = rotate(chassis.corner_x_m, chassis.corner_y_m, body.cos, body.sin)
     out_m, along_m = rotate(body.x_m + arm_x_m, body.y_m + arm_y_m, fence.out_x, -fence.out_y)
-    depth_m = jnp.maximum(out_m + fence.bow * along_m * along_m - fence.gap_m, 0.0)
+    depth_m = positive_part(out_m + fence.bow * along_m * along_m - fence.gap_m)
     touching = depth_m > 0
 
     # The barrier's direction where the car has come to, or where it touches.
@@ -93,6 +95,6 @@ def hit_fence(chassis: Chassis, fence: Fence, body: Body) -> tuple[Body, jax.Arr
 
 def hit_road(body: Body, ride_height_m: jax.Array, climb_m_s: jax.Array) -> Body:
     """The body, lifted out of a road that rises at `climb_m_s` if its floor has gone through."""
-    depth_m = jnp.maximum(-jnp.min(ride_height_m), 0.0)
-    vz_m_s = jnp.where(depth_m > 0, jnp.maximum(body.vz_m_s, climb_m_s), body.vz_m_s)
+    depth_m = positive_part(-functools.reduce(at_most, ride_height_m))
+    vz_m_s = jnp.where(depth_m > 0, at_least(body.vz_m_s, climb_m_s), body.vz_m_s)
     return body._replace(z_m=body.z_m + depth_m, vz_m_s=vz_m_s)

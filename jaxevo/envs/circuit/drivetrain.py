@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo.envs.circuit.car import STEP_S, Car, Drivetrain
+from jaxevo.envs.circuit.limits import at_least, positive_part, within
 from jaxevo.envs.circuit.scr import Controls
 
 _SHIFT_THROTTLE = 0.1  # the most that the engine gets while a gear goes in
@@ -79,7 +80,7 @@ def turn_wheels(
     driven_rad_s, driven_n_m = _differential(parts, spin_rad_s[2:], axle_n_m, road_n_m[2:])
     gain_rad_s = jnp.concatenate([-road_n_m[:2], driven_n_m]) * drive.spin_per_torque
     spin_rad_s = jnp.concatenate([spin_rad_s[:2], driven_rad_s]) + gain_rad_s
-    spin_rad_s = spin_rad_s - jnp.clip(spin_rad_s, -drive.brake_rad_s, drive.brake_rad_s)
+    spin_rad_s = spin_rad_s - within(spin_rad_s, drive.brake_rad_s)
 
     free_rad_s = engine_rad_s + torque_n_m * (STEP_S / parts.engine_inertia_kg_m2)
     geared_rad_s = (spin_rad_s[2] + spin_rad_s[3]) * (drive.ratio / 2)
@@ -94,7 +95,7 @@ def _engine_torque(parts: Drivetrain, speed_rad_s: jax.Array, throttle: jax.Arra
     # The curve as a sum of ramps, one from each point, needs no search and no lookup.
     bends = jnp.diff(jnp.diff(torques) / jnp.diff(speeds), prepend=0.0)
     offset_n_m = torques[0] - jnp.sum(bends * speeds[:-1])
-    full_n_m = offset_n_m + jnp.sum(bends * jnp.maximum(speed_rad_s, speeds[:-1]))
+    full_n_m = offset_n_m + jnp.sum(bends * at_least(speed_rad_s, speeds[:-1]))
     braking_per_rad_s = parts.engine_braking / (parts.top_rad_s - parts.idle_rad_s)
     braking = braking_per_rad_s * (speed_rad_s - parts.idle_rad_s)
     return full_n_m * (throttle * (1 + braking) - braking)
@@ -104,13 +105,13 @@ def _differential(
     parts: Drivetrain, spin_rad_s: jax.Array, axle_n_m: jax.Array, road_n_m: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
     """The driven wheels' spins, drawn together if they slip too much, and their net torques."""
-    locked = jnp.maximum(
+    locked = at_least(
         axle_n_m * (1 / parts.lock_driving_n_m), axle_n_m * (-1 / parts.lock_braking_n_m)
     )
     right, left = spin_rad_s
     total = jnp.abs(right) + jnp.abs(left) + 1e-6
-    limit = parts.slip_limit * jnp.maximum(1 - locked, 0.0) * total
-    apart = jnp.clip(right - left, -limit, limit)
+    limit = parts.slip_limit * positive_part(1 - locked) * total
+    apart = within(right - left, limit)
     # The slower wheel gets more of the drive, and each is paid what the road takes from the other.
     equal = road_n_m[1] == road_n_m[0]  # a fused multiply-add would leave a last bit between them
     uneven_n_m = jnp.where(equal, 0.0, road_n_m[1] - road_n_m[0])

@@ -24,6 +24,7 @@ from jaxevo.envs.circuit.body import (
     wheel_loads,
 )
 from jaxevo.envs.circuit.car import GRAVITY_M_S2, STEP_S, Car, Chassis
+from jaxevo.envs.circuit.limits import positive_part, within
 from jaxevo.envs.circuit.road import Ground, Place, ground_ahead, locate, piece_near, unwrap, wave
 from jaxevo.envs.circuit.scr import Controls
 from jaxevo.envs.circuit.tables import Course, Road
@@ -153,7 +154,7 @@ def _step(car: Car, tick: _Tick, step: jax.Array, old: Motion) -> Motion:
     bump_m *= wave(ground.bump_phase + step * tick.bump_waves)
     road_z_m = ground.z_m + step * tick.rise_m + bump_m
     clearance_m = ride_heights(chassis, body, road_z_m)
-    height_m = jnp.maximum(clearance_m, 0.0)
+    height_m = positive_part(clearance_m)
     load_n = wheel_loads(car.suspension, height_m, old.ride_height_m)
 
     hub_x_m_s = body.forward_m_s - body.yaw_rad_s * chassis.wheel_y_m
@@ -214,7 +215,7 @@ def _total_load(
     climb, lean = _slopes(chassis, road_z_m)
     rolling_n = jnp.sum(up_n * tick.ground.rolling_resistance)
     rolling_n_s_m, most_n_m = rolling_n * per_speed, rolling_n * ((x_m[0] - x_m[2]) / 2)
-    yaw_drag_n_m = jnp.clip(body.yaw_rad_s * chassis.inertia_kg_m2[2], -most_n_m, most_n_m)
+    yaw_drag_n_m = within(body.yaw_rad_s * chassis.inertia_kg_m2[2], most_n_m)
     wheels_pitch_n_m = jnp.sum(up_n * x_m + forward_n * (chassis.centre_height_m + height_m))
     return Load(
         forward_n=jnp.sum(forward_n) - drag_n - weight_n * climb - rolling_n_s_m * forward_m_s,
@@ -244,7 +245,7 @@ def _slopes(chassis: Chassis, z_m: jax.Array) -> tuple[jax.Array, jax.Array]:
 def _ackermann(chassis: Chassis, steer_rad: jax.Array) -> jax.Array:
     """The front wheels' angles. The outer one turns less, since it runs on a wider circle."""
     x_m, y_m = chassis.wheel_x_m, chassis.wheel_y_m
-    outer = jnp.maximum(steer_rad * np.array([1, -1], np.float32), 0.0)
+    outer = positive_part(steer_rad * np.array([1, -1], np.float32))
     return steer_rad / (1 + outer * ((y_m[1] + y_m[3]) / (x_m[0] - x_m[2])))
 
 

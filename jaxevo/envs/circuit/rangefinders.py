@@ -10,8 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo.envs.circuit.body import Body, positive_part, rotate
+from jaxevo.envs.circuit.body import Body, rotate
 from jaxevo.envs.circuit.cockpit import RAY_LIMIT_M
+from jaxevo.envs.circuit.limits import positive_part
 from jaxevo.envs.circuit.road import Place
 from jaxevo.envs.circuit.tables import Arc, Course, Road
 

@@ -8,6 +8,7 @@ from jax.ad_checkpoint import checkpoint_name
 
 from jaxevo.envs.circuit.body import Body, rotate, small_turn
 from jaxevo.envs.circuit.car import Chassis
+from jaxevo.envs.circuit.limits import within
 from jaxevo.envs.circuit.tables import Course, Margin, Piece, Road, Surface
 
 _MAX_MOVES = 8  # tracks do not quite close, and a point in the gap belongs to no piece
@@ -133,7 +134,7 @@ def _ground(
     row, split = road.margins[side], len(Margin._fields)
     margin, (border, verge) = Margin(*row[:split]), row[split:].reshape(2, -1)
 
-    on_road_m = jnp.clip(place.left_m, -course.half_width_m, course.half_width_m)
+    on_road_m = within(place.left_m, course.half_width_m)
     beyond_m = jnp.abs(place.left_m - on_road_m)
     on_border = beyond_m < margin.border_width_m
     surface = Surface._make(
