@@ -15,6 +15,7 @@ from jaxevo.envs.carracing.track import (
     Place,
     Tracks,
     rotate,
+    rows_from,
 )
 from jaxevo.spaces import Channel
 
@@ -66,17 +67,15 @@ def features(
 
     Each curvature is the mean over the road from the previous entry of `lookahead` to its own.
     """
-    here = place.slot, place.point
-    heading = tracks.heading[here]
-    right, ahead = rotate(
-        car.x - tracks.x[here], car.y - tracks.y[here], xp.cos(heading), -xp.sin(heading)
-    )
+    x, y, heading = place.surroundings(xp, tracks)[:, 2]
+    right, ahead = rotate(car.x - x, car.y - y, xp.cos(heading), -xp.sin(heading))
 
     # Headings are interpolated between points, so that no feature jumps from tile to tile.
     past = xp.minimum(xp.maximum(ahead * (1 / POINT_SPACING), -1), 1)
     marks = np.array([0, *lookahead], np.int32)
-    rows = place.wrap(xp, place.point - (past < 0)) + marks
-    before, after = tracks.heading[place.slot, rows], tracks.heading[place.slot, rows + 1]
+    behind = place.wrap(xp, place.point - (past < 0))
+    road = rows_from(xp, tracks.heading, place.slot, behind, lookahead[-1] + 2)
+    before, after = road[marks], road[marks + 1]
     headings = before + (past + (past < 0)) * (after - before)
     per_length = 1 / (POINT_SPACING * (marks[1:] - marks[:-1]).astype(np.float32))
 

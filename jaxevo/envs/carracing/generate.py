@@ -29,6 +29,14 @@ class _Walker(NamedTuple):
     checkpoint: jax.Array
 
 
+class _Walk(NamedTuple):
+    walker: _Walker
+    path: jax.Array
+    strides: jax.Array
+    laps: jax.Array
+    end: jax.Array  # the number of strides at which it stops
+
+
 def centre_line(seed: int | np.random.Generator) -> np.ndarray:
     """The float64 rows (angle, x, y) of gymnasium's `track` after a reset with this seed.
 
@@ -36,9 +44,10 @@ def centre_line(seed: int | np.random.Generator) -> np.ndarray:
     """
     generator = np.random.default_rng(seed)
     with jax.enable_x64(), jax.default_device(host_device()):
-        while (line := _last_lap(np.asarray(_walk(_draw_checkpoints(generator))))) is None:
-            pass
-    return line
+        while True:
+            path, strides = map(np.asarray, _walk(_draw_checkpoints(generator)))
+            if (line := _last_lap(path[:strides])) is not None:
+                return line
 
 
 def _draw_checkpoints(generator: np.random.Generator) -> np.ndarray:
@@ -50,11 +59,11 @@ def _draw_checkpoints(generator: np.random.Generator) -> np.ndarray:
 
 
 @jax.jit
-def _walk(checkpoints: jax.Array) -> jax.Array:
-    """A row (bearing before the stride, angle, x, y) for each stride."""
+def _walk(checkpoints: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """A row (bearing before the stride, angle, x, y) for each stride, and how many it took."""
     bearings, goals_x, goals_y = checkpoints
 
-    def stride(walker: _Walker, _: None) -> tuple[_Walker, jax.Array]:
+    def stride(walker: _Walker) -> tuple[_Walker, jax.Array]:
         bearing = jnp.arctan2(walker.y, walker.x)
         bearing = jnp.where(bearing < 0, bearing + 2 * np.pi, bearing)
         checkpoint = jnp.maximum(walker.checkpoint, (bearings < bearing).sum())
@@ -74,16 +83,22 @@ def _walk(checkpoints: jax.Array) -> jax.Array:
         x, y = walker.x - POINT_SPACING * sin, walker.y + POINT_SPACING * cos
         return _Walker(x, y, angle + turn, checkpoint), jnp.stack([bearing, angle + turn / 2, x, y])
 
-    start = _Walker(jnp.float64(_START_RADIUS), jnp.float64(0), jnp.float64(0), jnp.int64(0))
-    return jax.lax.scan(stride, start, length=_MAX_STRIDES)[1]
+    def walk_on(walk: _Walk) -> _Walk:
+        walker, row = stride(walk.walker)
+        laps = walk.laps + ((walk.walker.y < 0) & (walker.y > 0))
+        end = jnp.where(laps == _LAPS, jnp.minimum(walk.end, walk.strides + 2), walk.end)
+        return _Walk(walker, walk.path.at[walk.strides].set(row), walk.strides + 1, laps, end)
+
+    zero, whole = jnp.float64(0), jnp.int64(0)
+    walker = _Walker(jnp.float64(_START_RADIUS), zero, zero, whole)
+    start = _Walk(walker, jnp.zeros((_MAX_STRIDES, 4)), whole, whole, jnp.int64(_MAX_STRIDES))
+    walk = jax.lax.while_loop(lambda walk: walk.strides < walk.end, walk_on, start)
+    return walk.path, walk.end
 
 
 def _last_lap(path: np.ndarray) -> np.ndarray | None:
     """The walker's last whole lap, or None if there is none or its ends do not meet."""
-    y = path[:, 3]
-    laps_end = np.flatnonzero((y[:-1] < 0) & (y[1:] > 0)) + 3
-    bearing = path[: laps_end[_LAPS - 1] if len(laps_end) >= _LAPS else None, 0]
-    start_line = -_SECTOR_RAD / 2
+    bearing, start_line = path[:, 0], -_SECTOR_RAD / 2
     crossings = np.flatnonzero((bearing[:-1] <= start_line) & (bearing[1:] > start_line)) + 1
     if len(crossings) < 2:
         return None

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 Array = Any  # of NumPy or of JAX, as `xp` is
@@ -33,6 +34,7 @@ class Tracks(NamedTuple):
     x: Array  # float32[slots, rows]
     y: Array  # float32[slots, rows]
     heading: Array  # float32[slots, rows], with no jumps: a lap adds a full turn
+    points: Array  # float32[slots, rows, 3]: x, y and the first lap's heading, for one lookup
     tiles: Array  # int32[slots]
     nearest: Array  # int32[slots, cells, cells]: the point nearest to each cell beside the road
 
@@ -53,6 +55,18 @@ class Place(NamedTuple):
         """The five points around this one. They bound every tile that the car can touch."""
         return self.wrap(xp, self.point + np.arange(-2, 3, dtype=np.int32))
 
+    def surroundings(self, xp: ModuleType, tracks: Tracks) -> Array:
+        """The x, y and heading [3, 5] of the points of `window`."""
+        return rows_from(xp, tracks.points, self.slot, self.window(xp)[0], 5).T
+
+
+def rows_from(xp: ModuleType, table: Array, slot: Array, start: Array, count: int) -> Array:
+    """Neighbouring rows of one slot. As a slice, they cost far less than a lookup each."""
+    if xp is np:
+        return table[slot, start : start + count]
+    corner, sizes = (slot, start, np.int32(0))[: table.ndim], (1, count, *table.shape[2:])
+    return jax.lax.dynamic_slice(table, corner, sizes, allow_negative_indices=False)[0]
+
 
 def stack(tracks: Iterable[Tracks]) -> Tracks:
     """Single tracks, each in a slot of its own."""
@@ -61,10 +75,12 @@ def stack(tracks: Iterable[Tracks]) -> Tracks:
 
 def tabulate(centre_line: np.ndarray) -> Tracks:
     """The single track, with no axis of slots, whose points are these rows of (angle, x, y)."""
-    angle, x, y = centre_line[np.arange(_ROWS) % len(centre_line)].T
-    x, y, heading = (column.astype(np.float32) for column in (x, y, np.unwrap(angle)))
     tiles = len(centre_line)
-    return Tracks(x, y, heading, np.int32(tiles), _nearest_points(x[:tiles], y[:tiles]))
+    rows = np.arange(_ROWS) % tiles
+    angle, x, y = centre_line[rows].T
+    x, y, heading = (column.astype(np.float32) for column in (x, y, np.unwrap(angle)))
+    points = np.column_stack([x, y, heading[rows]])
+    return Tracks(x, y, heading, points, np.int32(tiles), _nearest_points(x[:tiles], y[:tiles]))
 
 
 def _cell(xp: ModuleType, coordinate: Array) -> Array:
@@ -104,10 +120,11 @@ def follow(xp: ModuleType, tracks: Tracks, place: Place, x: Array, y: Array) -> 
     """
 
     def squared_distance(points: Array) -> Array:
-        return (tracks.x[place.slot, points] - x) ** 2 + (tracks.y[place.slot, points] - y) ** 2
+        return (points[0] - x) ** 2 + (points[1] - y) ** 2
 
-    gaps = squared_distance(place.window(xp))
+    gaps = squared_distance(place.surroundings(xp, tracks))
     point = place.wrap(xp, place.point + gaps.argmin() - 2)
     elsewhere = nearest_point(xp, tracks, place.slot, x, y)
-    strayed = gaps.min() > xp.maximum(squared_distance(elsewhere), _OFF_ROAD**2)
+    to_elsewhere = squared_distance(tracks.points[place.slot, elsewhere])
+    strayed = (gaps > xp.maximum(to_elsewhere, _OFF_ROAD**2)).all()
     return place._replace(point=xp.where(strayed, elsewhere, point))

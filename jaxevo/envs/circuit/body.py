@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax.ad_checkpoint import checkpoint_name
 
 from jaxevo.envs.circuit.car import GRAVITY_M_S2, STEP_S, Car, Chassis, Suspension
-from jaxevo.envs.circuit.limits import positive_part
 from jaxevo.envs.circuit.tyres import decay
+from jaxevo.envs.limits import positive_part
 
 _MAX_YAW_RATE_RAD_S = 9.0
 _DOUBLE_DRAG_DAMAGE = 10_000

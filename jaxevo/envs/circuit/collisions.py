@@ -8,9 +8,9 @@ import jax.numpy as jnp
 
 from jaxevo.envs.circuit.body import Body, rotate
 from jaxevo.envs.circuit.car import Chassis
-from jaxevo.envs.circuit.limits import at_least, at_most, positive_part
 from jaxevo.envs.circuit.road import Place, side_row
 from jaxevo.envs.circuit.tables import Barrier, Course, Road
+from jaxevo.envs.limits import at_least, at_most, positive_part
 
 _SLACK_M = 0.25  # for what the barrier's curve and the car's turning add within a tick
 _SPIN_PER_SCRAPE = 0.1  # rad/s for each m/s that friction takes and each metre of lever

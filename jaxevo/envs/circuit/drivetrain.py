@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo.envs.circuit.car import STEP_S, Car, Drivetrain
-from jaxevo.envs.circuit.limits import at_least, positive_part, within
 from jaxevo.envs.circuit.scr import Controls
+from jaxevo.envs.limits import at_least, positive_part, within
 
 _SHIFT_THROTTLE = 0.1  # the most that the engine gets while a gear goes in
 

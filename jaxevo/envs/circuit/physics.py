@@ -24,10 +24,10 @@ from jaxevo.envs.circuit.body import (
     wheel_loads,
 )
 from jaxevo.envs.circuit.car import GRAVITY_M_S2, STEP_S, Car, Chassis
-from jaxevo.envs.circuit.limits import positive_part, within
 from jaxevo.envs.circuit.road import Ground, Place, ground_ahead, locate, piece_near, unwrap, wave
 from jaxevo.envs.circuit.scr import Controls
 from jaxevo.envs.circuit.tables import Course, Road
+from jaxevo.envs.limits import positive_part, within
 
 
 class Motion(NamedTuple):

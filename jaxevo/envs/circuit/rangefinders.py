@@ -12,9 +12,9 @@ import numpy as np
 
 from jaxevo.envs.circuit.body import Body, rotate
 from jaxevo.envs.circuit.cockpit import RAY_LIMIT_M
-from jaxevo.envs.circuit.limits import positive_part
 from jaxevo.envs.circuit.road import Place
 from jaxevo.envs.circuit.tables import Arc, Course, Road
+from jaxevo.envs.limits import positive_part
 
 _TINY = 1e-6
 _MAX_ARCS = 256  # a bound for the loop, whatever the track

@@ -8,8 +8,8 @@ from jax.ad_checkpoint import checkpoint_name
 
 from jaxevo.envs.circuit.body import Body, rotate, small_turn
 from jaxevo.envs.circuit.car import Chassis
-from jaxevo.envs.circuit.limits import within
 from jaxevo.envs.circuit.tables import Course, Margin, Piece, Road, Surface
+from jaxevo.envs.limits import within
 
 _MAX_MOVES = 8  # tracks do not quite close, and a point in the gap belongs to no piece
 
