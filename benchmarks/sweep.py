@@ -61,7 +61,8 @@ def _cost(what: str, seconds: float, out: Path, cache: Path) -> Row:
         "seconds": seconds,
         "train_s": sum(summary["train_s"] for summary in summaries),
         "compile_s": sum(summary["compile_s"] for summary in summaries),
-        "kernels": len(list(cache.glob("kernels/*"))),
+        # Without the tiny one with which the compiler checks itself on a new machine.
+        "kernels": len([*cache.glob("kernels/*")]) - len([*cache.glob("checked/*")]),
     }
 
 

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import os
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import jax
 import numpy as np
@@ -16,6 +17,7 @@ _IN_SERIES: dict[str, str | bool] = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
+_IN_HASTE: dict[str, Any] = {"xla_backend_optimization_level": 1}
 
 
 def on_cpu() -> bool:
@@ -66,8 +68,11 @@ def compile_repeatably(jitted: jax.stages.Wrapped, *examples: object) -> jax.sta
         return jitted.lower(*examples).compile({"xla_gpu_deterministic_ops": True})
 
 
-def compile_for_one_core(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
-    """For work that is over before another core wakes up, or that every core has its own of."""
+def compile_for_one_core(lowered: jax.stages.Lowered, once: bool = False) -> jax.stages.Compiled:
+    """For work that is over before another core wakes up, or that every core has its own of.
+
+    What runs only `once` is optimised less: LLVM takes seconds over a chain of random keys.
+    """
     with contextlib.suppress(jax.errors.JaxRuntimeError):  # a later XLA may not know the options
-        return lowered.compile(_IN_SERIES)
+        return lowered.compile(_IN_SERIES | (_IN_HASTE if once else {}))
     return lowered.compile()

@@ -59,7 +59,9 @@ class EvolutionLearner:
         self._settings = Settings.of(algorithm, config.seed)
         terms = (len(task.weights),) if algorithm.multi_objective else ()
         self.fitness_shape = (config.runs, config.population, *terms)
-        self.evaluate = self.prepare(jax.eval_shape(self._init, None))
+        self.evaluate = self.prepare(
+            jax.eval_shape(self._init, jax.eval_shape(self._random_genomes))
+        )
         self.engine = self.evaluate.engine
 
     def prepare(self, state: State) -> Evaluator:
@@ -80,7 +82,9 @@ class EvolutionLearner:
         """How many generations' genomes fit in memory together."""
         return _GENES_PER_BLOCK // max(math.prod(self.shape), 1)
 
-    def compiled(self, method: Callable, *examples: PyTree) -> Callable[..., Any]:
+    def compiled(
+        self, method: Callable, *examples: PyTree, once: bool = False
+    ) -> Callable[..., Any]:
         """A method of this learner, compiled now, so that no generation's time includes it."""
 
         def with_settings(settings: Settings, *arguments: PyTree) -> PyTree:
@@ -92,7 +96,7 @@ class EvolutionLearner:
         settings = jax.device_put(self._settings, here)
         jitted = jax.jit(with_settings, in_shardings=here, out_shardings=here)
         if self._is_small and self._device.platform == "cpu":
-            program = compile_for_one_core(jitted.lower(settings, *examples))
+            program = compile_for_one_core(jitted.lower(settings, *examples), once)
         else:
             program = compile_repeatably(jitted, settings, *examples)
             advice = "Lower runs or population, or choose another algorithm."
@@ -111,12 +115,11 @@ class EvolutionLearner:
         fitness = jnp.full(self.fitness_shape, -jnp.inf, jnp.float32)
         return Population(genomes, fitness, dict.fromkeys(self.algorithm.measure_names, none))
 
-    def _init(self, genomes: jax.Array | None) -> State:
-        if genomes is None:
-            keys = jax.vmap(lambda key: jax.random.split(key, self.shape[1]))(
-                self._keys(_GENOMES, 0)
-            )
-            genomes = jax.vmap(jax.vmap(self.task.policy.init))(keys)
+    def _random_genomes(self) -> jax.Array:
+        keys = jax.vmap(lambda key: jax.random.split(key, self.shape[1]))(self._keys(_GENOMES, 0))
+        return jax.vmap(jax.vmap(self.task.policy.init))(keys)
+
+    def _init(self, genomes: jax.Array) -> State:
         genomes = genomes[..., : self.shape[2]]  # without any statistics of the observations
         algorithm_state = jax.vmap(self.algorithm.init)(self._keys(_INIT, 0), genomes)
         unevaluated = self._unevaluated(genomes)
@@ -164,7 +167,8 @@ class EvolutionLearner:
         return {name: scores.measures[name].reshape(self.shape[:2]) for name in names}
 
     def init(self, genomes: np.ndarray | None) -> State:
-        return self.compiled(self._init, genomes)(genomes)
+        first = self.compiled(self._random_genomes, once=True)() if genomes is None else genomes
+        return self.compiled(self._init, first)(first)
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         return self.advance_with(self.evaluate, state, start, stop)

@@ -47,6 +47,7 @@ def words(tmp_path):
     return [f"experiment={path}", "generations=6", f"out={tmp_path / 'out'}"]
 
 
+@pytest.mark.usefixtures("swept")  # so the compiler has built its own check already
 def test_each_setting_has_its_metrics_alone_and_numbers_share_a_kernel(tmp_path, monkeypatch):
     kernels, build = set(), llvm.build
     monkeypatch.setattr(llvm, "build", lambda text, chip: kernels.add(text) or build(text, chip))
