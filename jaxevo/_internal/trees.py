@@ -52,3 +52,10 @@ class Signature:
                     f"{self._name}{jax.tree_util.keystr(path)} must be "
                     f"{wanted.dtype}{list(shape)}, not {found.dtype}{list(found.shape)}."
                 )
+
+
+def write_rows[T](tables: T, rows: Any, new: T) -> T:
+    """The tree of NumPy arrays, with some rows of each replaced in place."""
+    for table, values in zip(jax.tree.leaves(tables), jax.tree.leaves(new), strict=True):
+        table[rows] = values
+    return tables

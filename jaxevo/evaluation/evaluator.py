@@ -2,7 +2,7 @@
 
 __lazy_modules__ = ["jaxevo.evaluation.pool"]
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import jax
 import numpy as np
@@ -13,6 +13,7 @@ from jaxevo.evaluation.limits import require_batch_fits
 from jaxevo.evaluation.pool import Pool
 from jaxevo.evaluation.retests import Retests, score_with_retests
 from jaxevo.evaluation.task import Scores, Task
+from jaxevo.evaluation.worlds import Worlds
 from jaxevo.rollout import Outcome, Trial, rollout
 
 _GENES_PER_CALL = 2**25
@@ -29,6 +30,14 @@ class Simulator(Protocol):
 
     def close(self) -> None:
         """Ends the processes that it started."""
+
+
+class Entrants(NamedTuple):
+    """Genomes, the slot of each one's first seed, and which of their episodes they are to play."""
+
+    genomes: np.ndarray
+    slots: np.ndarray
+    episodes: slice
 
 
 @in_32_bits
@@ -57,10 +66,8 @@ class Evaluator:
 
         If it scores above `thresholds[i]` it is retested, and scored on all its episodes.
         """
-        numbers, tested = np.arange(self._episodes), self._task.episodes
-        seeds = (seeds[:, None] + numbers).ravel().astype(np.int32)
-        slots = (slots[:, None] * self._episodes + numbers).astype(np.int32)
-        if thresholds is None or tested == self._episodes:
+        seeds, slots = self._all_seeds(seeds), self._all_slots(slots)
+        if thresholds is None or self._task.episodes == self._episodes:
             return self._task.score(self._play(genomes, seeds, slots))
 
         def play(who: np.ndarray | slice, episodes: slice) -> Outcome:
@@ -70,29 +77,50 @@ class Evaluator:
             self._task, play, thresholds, at_once=slots.size <= self._play.lanes
         )
 
+    def play_together(self, seeds: np.ndarray, *groups: Entrants) -> list[Outcome]:
+        """The outcomes [genomes, episodes] of several groups, which share one batch."""
+        slots = [self._all_slots(group.slots)[:, group.episodes] for group in groups]
+        genomes = [x.genomes.repeat(y.shape[1], axis=0) for x, y in zip(groups, slots, strict=True)]
+        flat = np.concatenate([x.reshape(-1, 1) for x in slots])
+        played = self._play(np.concatenate(genomes), self._all_seeds(seeds), flat)
+
+        def part(end: int, like: np.ndarray) -> Outcome:
+            rows = slice(end - like.size, end)
+            return jax.tree.map(lambda x: x[rows].reshape(like.shape + x.shape[2:]), played)
+
+        return list(map(part, np.cumsum([x.size for x in slots]), slots))
+
+    def expect(self, seeds: np.ndarray) -> None:
+        """Says which seeds will probably come next, so that their world can be built meanwhile."""
+        if isinstance(self._play, Twin):
+            self._play.worlds.expect(self._all_seeds(seeds))
+
+    def _all_seeds(self, seeds: np.ndarray) -> np.ndarray:
+        return (seeds[:, None] + np.arange(self._episodes)).ravel().astype(np.int32)
+
+    def _all_slots(self, slots: np.ndarray) -> np.ndarray:
+        return (slots[:, None] * self._episodes + np.arange(self._episodes)).astype(np.int32)
+
 
 class Twin:
     """Runs the task's rollout on an engine."""
 
     def __init__(self, task: Task, trials: int, seeds: int) -> None:
-        self._env, genes = task.env, task.policy.genes
+        self.worlds, genes = Worlds(task.env), task.policy.genes
         self._capacity = min(trials, max(1, _GENES_PER_CALL // max(genes, 1)))
-        self._seeds = np.zeros(seeds, np.int32)
-        self._world = task.env.world(self._seeds)
+        world = self.worlds.of(np.zeros(seeds, np.int32))
         index = jax.ShapeDtypeStruct((self._capacity,), np.int32)
         items = Trial.of(jax.ShapeDtypeStruct((self._capacity, genes), np.float32), index, index)
         loop = rollout(task.env, task.policy)
-        self._run = compile_engine(task.engine, loop, self._world, items, task.placement)
+        self._run = compile_engine(task.engine, loop, world, items, task.placement)
         self.engine, self.lanes = self._run.name, self._run.lanes
 
     def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Outcome:
-        if not np.array_equal(seeds, self._seeds):
-            self._seeds, self._world = seeds, self._env.world(seeds)
-        parts = []
+        world, parts = self.worlds.of(seeds), []
         for start in range(0, slots.size, self._capacity):
             part = np.arange(start, min(start + self._capacity, slots.size))
             players, slot = genomes.take(part // slots.shape[1], axis=0), slots.ravel()[part]
-            parts.append(self._run(self._world, Trial.of(players, seeds[slot], slot)))
+            parts.append(self._run(world, Trial.of(players, seeds[slot], slot)))
         outcomes = jax.tree.map(
             lambda *x: np.concatenate(x).reshape(slots.shape + x[0].shape[1:]), *parts
         )
@@ -101,4 +129,4 @@ class Twin:
         return outcomes._replace(finite=outcomes.finite & finite_genes.all(axis=1, keepdims=True))
 
     def close(self) -> None:
-        pass
+        self.worlds.close()

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo._internal.trees import PyTree
+from jaxevo._internal.trees import PyTree, write_rows
 from jaxevo.evaluation.task import Scores, Task
 from jaxevo.evolution.base import Algorithm
 from jaxevo.rollout import Outcome
@@ -54,8 +54,11 @@ def score_with_retests(
     if not (passed := scores.fitness > thresholds).any():
         return scores
     played = jax.tree.map(lambda x: x[passed], played)
-    if not at_once:
-        more = play(passed, slice(task.episodes, None))
-        played = jax.tree.map(lambda *both: np.hstack(both), played, more)
-    whole = task.score(played)
-    return scores.with_rows(passed, whole._replace(episodes=whole.episodes[:, first]))
+    more = [] if at_once else [play(passed, slice(task.episodes, None))]
+    return write_rows(scores, passed, score_retested(task, played, *more))
+
+
+def score_retested(task: Task, *parts: Outcome) -> Scores:
+    """Scores genomes on all their episodes, which may come in parts [genomes, some episodes]."""
+    whole = task.score(jax.tree.map(lambda *x: np.hstack(x), *parts))
+    return whole._replace(episodes=whole.episodes[:, : task.episodes])

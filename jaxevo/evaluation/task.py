@@ -40,12 +40,6 @@ class Scores(NamedTuple):
     episodes: np.ndarray  # [individuals, episodes] the fitness of each
     moments: np.ndarray | None = None  # [individuals, 2, channels] as in `Play`, of all episodes
 
-    def with_rows(self, rows: np.ndarray | tuple[np.ndarray, ...], new: "Scores") -> "Scores":
-        """Writes new scores into these, in place."""
-        for table, values in zip(jax.tree.leaves(self), jax.tree.leaves(new), strict=True):
-            table[rows] = values
-        return self
-
 
 def mean_of_finite(values: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
     """The float32 mean over the last axis, leaving out NaN and infinities."""

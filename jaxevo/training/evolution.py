@@ -149,9 +149,10 @@ class EvolutionLearner:
     def _forget(self, states: PyTree) -> PyTree:
         return jax.vmap(self.algorithm.forget)(states)
 
-    def seeds(self, start: int, stop: int) -> np.ndarray:
-        """The episode seeds [generations, runs], repeated to fill a block."""
+    def seeds(self, start: int) -> np.ndarray:
+        """The episode seeds [generations, runs] of a block, repeated past the last generation."""
         seed, runs = self.config.seed, range(self.config.runs)
+        stop = min(start + self._length, max(self.config.generations, start + 1))
         seeds = [training_seed(seed, r, g) for g in range(start, stop) for r in runs]
         return np.resize(np.array(seeds, np.int32), (self._length, len(runs)))
 
@@ -178,18 +179,20 @@ class EvolutionLearner:
     ) -> tuple[State, Report]:
         """As `advance`, with something else in the place of its `Evaluator`."""
         runs, population, genes = self.shape
-        seeds = self.seeds(start, min(start + self._length, stop))
+        seeds, count = self.seeds(start), min(self._length, stop - start) if start else 1
         slots, deadline = np.repeat(np.arange(runs), population), time.monotonic() + _BLOCK_S
         played = []
-        for i in range(min(self._length, stop - start)):
+        for i in range(count):
             genomes, thresholds = map(np.asarray, self._ask(state, np.int32(start + i)))
             flat = genomes.reshape(len(slots), genes)
             scores = evaluate(flat, seeds.ravel(), i * runs + slots, thresholds.ravel())
+            if i == 0 and start + count < self.config.generations:
+                self.evaluate.expect(self.seeds(start + count).ravel())
             fitness = self.fitness_of(scores).reshape(self.fitness_shape)
             evaluated = Population(genomes, fitness, self.measures_of(scores))
             state, recommended, own = self._tell(state, np.int32(start + i), evaluated)
             played.append((genomes, scores, total(np.asarray(state[1].fitness)), own))
-            if start == 0 or sum_over_processes(time.monotonic() > deadline):  # all stop as one
+            if sum_over_processes(time.monotonic() > deadline):  # all stop as one
                 break
         genomes, scores, surviving, own = jax.tree.map(lambda *x: np.stack(x), *played)
         scores = jax.tree.map(lambda x: x.reshape(len(x), runs, population, *x.shape[2:]), scores)

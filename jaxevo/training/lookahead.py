@@ -5,6 +5,8 @@ window of generations on the guess that every child not yet evaluated loses, eva
 of those children, and replay again. A winner changes its lineage's later children, whose results
 are then thrown away. The generations before the first guess are the plain loop's, step for step,
 and the window slides past them.
+
+On a CPU, a child's retests join the next batch, since alone they would leave most lanes idle.
 """
 
 from typing import NamedTuple
@@ -14,13 +16,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo._internal.precision import in_32_bits
+from jaxevo._internal.trees import PyTree, write_rows
 from jaxevo.config.schema import Config
 from jaxevo.engines.select import lanes
-from jaxevo.evaluation.evaluator import Evaluator
+from jaxevo.evaluation.evaluator import Entrants, Evaluator
 from jaxevo.evaluation.limits import bytes_per_seed
-from jaxevo.evaluation.retests import Retests
+from jaxevo.evaluation.retests import Retests, score_retested
 from jaxevo.evaluation.task import Scores, Task
 from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.rollout import Outcome
 from jaxevo.training.evolution import EvolutionLearner, State, report
 from jaxevo.training.learner import Report
 
@@ -28,6 +32,7 @@ _ITEMS_PER_CPU_LANE = 16  # enough refills that lanes seldom wait for the last c
 _MAX_DEPTH = 128  # few lineages go longer than this without a winner
 _BATCHES_PER_WINDOW, _MAX_WINDOW = 8, 384  # so far may one lineage get ahead of another
 _WORLD_BYTES = 2**25
+_GUESSED, _RETEST_DUE, _KNOWN = map(np.int8, range(3))
 
 
 def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
@@ -45,13 +50,17 @@ def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
     return min(items // (config.runs * config.population * task.episodes), _MAX_DEPTH)
 
 
+Indices = tuple[np.ndarray, ...]
+"""Places in a window: their generations, runs and individuals."""
+
+
 class Window(NamedTuple):
     """What a replay asked for and saw, with leading axes [generations, runs, population]."""
 
     genomes: np.ndarray
     thresholds: np.ndarray
     fitness: np.ndarray
-    known: np.ndarray  # whether the fitness belongs to the genome, or is a guess
+    status: np.ndarray  # the fitness is a guess until this is `_KNOWN`
     surviving: np.ndarray
 
 
@@ -78,10 +87,11 @@ class LookAhead(EvolutionLearner):
             np.zeros((self._length, *self.shape), np.float32),
             np.zeros((self._length, runs, population), np.float32),
             np.zeros((self._length, runs, population), np.float32),
-            np.zeros((self._length, runs, population), bool),
+            np.full((self._length, runs, population), _GUESSED),
             np.zeros((self._length, *state[1].fitness.shape[:2]), np.float32),
         )
         self._scores: Scores | None = None  # of the window's genomes
+        self._firsts: Outcome | None = None  # their episodes before any retest
         self._asked = range(0)  # the generations that the window holds
         self._replay = self.compiled(self.replay, state, np.int32(0), np.int32(0), self._window)
         return Evaluator(self.task, self._batch, self._length * runs, self.retests)
@@ -100,12 +110,13 @@ class LookAhead(EvolutionLearner):
                 jnp.dstack([genomes, thresholds]),
                 jnp.dstack([before.genomes[i], before.thresholds[i]]),
             )
-            known = before.known[i] & _same_bits(*asked).all(axis=2)
+            status = jnp.where(_same_bits(*asked).all(axis=2), before.status[i], _GUESSED)
+            known = status == _KNOWN
             fitness = jnp.where(known, before.fitness[i], -jnp.inf)
             state, recommended, _ = self.tell(state, start + i, Population(genomes, fitness))
             sure, now = known.all() & (settled.generations == i), Settled(i + 1, state, recommended)
             settled = jax.tree.map(lambda new, old: jnp.where(sure, new, old), now, settled)
-            row = Window._make((genomes, thresholds, fitness, known, state[1].fitness))
+            row = Window._make((genomes, thresholds, fitness, status, state[1].fitness))
             return state, settled, jax.tree.map(lambda x, y: x.at[i].set(y), window, row)
 
         none = Settled(jnp.int32(0), state, state[1].genomes[:, 0])
@@ -115,7 +126,7 @@ class LookAhead(EvolutionLearner):
         # Winners are common at first, so the window opens gradually.
         count = min(self._length, stop - start, 1 + _BATCHES_PER_WINDOW * start)
         generations = range(start, start + count)
-        seeds, done = self.seeds(start, generations.stop), 0
+        seeds, done = self.seeds(start), 0
         self._slide(generations)
         while not done:
             self._evaluate_guesses(seeds)
@@ -132,21 +143,45 @@ class LookAhead(EvolutionLearner):
         """Moves the window to these generations, and keeps what it knows of them."""
         old, start = self._asked, generations.start
         self._asked = range(start, min(old.stop, generations.stop) if start in old else start)
-        self._window, self._scores = jax.tree.map(
-            lambda x: np.roll(x, old.start - start, axis=0), (self._window, self._scores)
+        self._window, self._scores, self._firsts = jax.tree.map(
+            lambda x: _rolled(x, start - old.start), (self._window, self._scores, self._firsts)
         )
-        self._window.known[len(self._asked) :] = False
+        self._window.status[len(self._asked) :] = _GUESSED
 
     def _evaluate_guesses(self, seeds: np.ndarray) -> None:
-        """Replaces a batch of guesses by their true fitness."""
-        window = self._window
-        if not (guessed := ~window.known[: len(self._asked)]).any():
+        """Replaces a batch of guesses by their true fitness, or finds that they need retests."""
+        window, status = self._window, self._window.status[: len(self._asked)]
+        if (status == _KNOWN).all():
             return
-        chosen = _earliest(guessed, self._batch)
-        slots = np.ravel_multi_index(chosen[:2], seeds.shape)
-        new = self.evaluate(window.genomes[chosen], seeds.ravel(), slots, window.thresholds[chosen])
-        self._scores = (self._scores or _blank(new, window.known.shape)).with_rows(chosen, new)
-        window.fitness[chosen], window.known[chosen] = new.fitness, True
+        # A child that is due for retests often wins, so its lineage waits for the verdict.
+        dues = (status == _RETEST_DUE).cumsum(axis=0)
+        fresh = _earliest((status == _GUESSED) & (dues == 0), self._batch)
+        due = np.nonzero((status == _RETEST_DUE) & (dues == 1))
+
+        def entrants(who: Indices, episodes: slice) -> Entrants:
+            return Entrants(window.genomes[who], who[0] * self.shape[0] + who[1], episodes)
+
+        first = entrants(fresh, slice(self.task.episodes))
+        if not (self.retests.times and self.task.placement.on_cpu):
+            thresholds = window.thresholds[fresh]
+            self._record(
+                fresh, self.evaluate(first.genomes, seeds.ravel(), first.slots, thresholds)
+            )
+            return
+        firsts, more = self.evaluate.play_together(
+            seeds.ravel(), first, entrants(due, slice(self.task.episodes, None))
+        )
+        self._firsts = _with_rows(self._firsts, window.status.shape, fresh, firsts)
+        self._record(fresh, scores := self.task.score(firsts))
+        passed = scores.fitness > window.thresholds[fresh]
+        window.status[fresh] = np.where(passed, _RETEST_DUE, _KNOWN)
+        if len(due[0]):
+            earlier = jax.tree.map(lambda x: x[due], self._firsts)
+            self._record(due, score_retested(self.task, earlier, more))
+
+    def _record(self, who: Indices, scores: Scores) -> None:
+        self._scores = _with_rows(self._scores, self._window.status.shape, who, scores)
+        self._window.fitness[who], self._window.status[who] = scores.fitness, _KNOWN
 
 
 def _same_bits(x: jax.Array, y: jax.Array) -> jax.Array:
@@ -154,12 +189,19 @@ def _same_bits(x: jax.Array, y: jax.Array) -> jax.Array:
     return (x.view(jnp.int32) == y.view(jnp.int32)) | (jnp.isnan(x) & jnp.isnan(y))
 
 
-def _earliest(guessed: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+def _earliest(guessed: np.ndarray, count: int) -> Indices:
     """The indices of the guesses that rest on the fewest other guesses of their lineage."""
     indices = np.nonzero(guessed)
     order = np.argsort(guessed.cumsum(axis=0)[indices], kind="stable")[:count]
     return tuple(index[order] for index in indices)
 
 
-def _blank(like: Scores, shape: tuple[int, ...]) -> Scores:
-    return jax.tree.map(lambda x: np.zeros(shape + x.shape[1:], x.dtype), like)
+def _rolled(table: np.ndarray, rows: int) -> np.ndarray:
+    """The table with its first rows moved to the end."""
+    return np.concatenate([table[rows:], table[:rows]])
+
+
+def _with_rows(tables: PyTree, shape: tuple[int, ...], who: Indices, new: PyTree) -> PyTree:
+    """Tables with these leading axes, made at the first call, with new rows written in place."""
+    tables = tables or jax.tree.map(lambda x: np.zeros(shape + x.shape[1:], x.dtype), new)
+    return write_rows(tables, who, new)
