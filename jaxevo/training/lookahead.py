@@ -44,7 +44,7 @@ def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
     # A GPU's batch lasts as long as its longest episode, so all start at once, retests included.
     items = (
         _ITEMS_PER_CPU_LANE * lanes(on_cpu=True)
-        if task.placement.on_cpu
+        if _on_cpu(task)
         else lanes() // Retests.of(algorithm).with_first(1)
     )
     return min(items // (config.runs * config.population * task.episodes), _MAX_DEPTH)
@@ -162,7 +162,7 @@ class LookAhead(EvolutionLearner):
             return Entrants(window.genomes[who], who[0] * self.shape[0] + who[1], episodes)
 
         first = entrants(fresh, slice(self.task.episodes))
-        if not (self.retests.times and self.task.placement.on_cpu):
+        if not (self.retests.times and _on_cpu(self.task)):
             thresholds = window.thresholds[fresh]
             self._record(
                 fresh, self.evaluate(first.genomes, seeds.ravel(), first.slots, thresholds)
@@ -182,6 +182,10 @@ class LookAhead(EvolutionLearner):
     def _record(self, who: Indices, scores: Scores) -> None:
         self._scores = _with_rows(self._scores, self._window.status.shape, who, scores)
         self._window.fitness[who], self._window.status[who] = scores.fitness, _KNOWN
+
+
+def _on_cpu(task: Task) -> bool:
+    return task.placement.on_cpu
 
 
 def _same_bits(x: jax.Array, y: jax.Array) -> jax.Array:

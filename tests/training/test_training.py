@@ -41,10 +41,10 @@ def test_looking_ahead_keeps_to_stages_validations_and_retests(lanes, tmp_path, 
     keys = {"env": NOISY, "generations": 150, "algorithm": PickyEP(retests=2)}
     keys |= {"validation": {"episodes": 2, "every": 37}}
     keys |= {"stages": [{"generation": 60, "env": {"goal": 0.5}}]}
-    monkeypatch.setattr(lookahead, "lanes", lambda: lanes)
-    monkeypatch.setattr(lookahead, "on_cpu", lambda: lanes == 32)
+    monkeypatch.setattr(lookahead, "lanes", lambda **_: lanes)
+    monkeypatch.setattr(lookahead, "_on_cpu", lambda _: lanes == 32)
     ahead = evolve(tmp_path / "ahead", **keys)
-    monkeypatch.setattr(lookahead, "lanes", lambda: 0)
+    monkeypatch.setattr(lookahead, "lanes", lambda **_: 0)
     plain = evolve(tmp_path / "plain", **keys)
     pd.testing.assert_frame_equal(ahead.metrics, plain.metrics, check_exact=True)
     np.testing.assert_equal(ahead.checkpoint.learner, plain.checkpoint.learner)
