@@ -8,6 +8,7 @@ checked against NumPy, on a small loop, once for each processor.
 import contextlib
 import hashlib
 import math
+import secrets
 from collections.abc import Callable
 from types import ModuleType
 from typing import cast
@@ -75,9 +76,9 @@ def _digest(arrays: list[jax.Array]) -> jax.Array:
 def stoppable(loop: Loop, live: list[bool]) -> Loop:
     """The loop with a countdown beside each item, so that one kernel serves check and training.
 
-    A countdown of 0 never stops an item. `serial * _TICKS + ticks` stops it after so many ticks,
-    and leaves the serial number. A result is the loop's own, the countdown, and a digest of the
-    `live` arrays of the state: to read the others would make the kernel compute them.
+    A countdown of 0 never stops an item. A result is the loop's own, what is left of the
+    countdown, and a digest of the `live` arrays of the state: to read the others would make the
+    kernel compute them.
     """
     start, step = jax.jit(loop.start), jax.jit(loop.step)  # JAX has their traces
 
@@ -91,6 +92,11 @@ def stoppable(loop: Loop, live: list[bool]) -> Loop:
         done=lambda state: loop.done(state[0]) | (state[1] > 0) & (state[1] & (_TICKS - 1) == 0),
         finish=finish,
     )
+
+
+def countdown(ticks: np.ndarray, serials: np.ndarray | int = 1) -> np.ndarray:
+    """Stops items after so many ticks, modulo 32. What is left of it shows their serial number."""
+    return np.asarray(serials * _TICKS + ticks % _TICKS, np.int32)
 
 
 class CheckedGpuEngine:
@@ -131,15 +137,16 @@ class CheckedGpuEngine:
         return self._engine(shared, (items, np.zeros(count, np.int32)))[0]
 
     def _failure(self, reference: FusedEngine, shared: PyTree, items: PyTree) -> str | None:
-        serials = np.arange(1, _ITEMS + 1, dtype=np.int32)
-        chosen = np.linspace(0, trees.count_items(items), _ITEMS, endpoint=False).astype(int)
-        sample = jax.tree.map(lambda x: x[chosen], items), serials * _TICKS + 13 * serials % _TICKS
-        expected = reference(shared, sample)
+        numbers = np.arange(_ITEMS, dtype=np.int32)
+        serials = numbers + 1 + secrets.randbelow(2**20)  # so no stale memory holds the answer
+        chosen = numbers * np.int64(trees.count_items(items)) // _ITEMS
+        sample = jax.tree.map(lambda x: x[chosen], items), countdown(13 * numbers, serials)
         try:
             found = self._engine(shared, sample)
         except RuntimeError as error:
             return f"failed its check on the GPU ({error})"
-        lost, wrong = found[1] // _TICKS != serials, differing(found, expected)
+        lost = found[1] // _TICKS != serials
+        wrong = differing(found, reference(shared, sample))
         if not lost.any() and wrong.sum() <= _MOST_DIFFERING:
             return None
         share = f"{(lost | wrong).sum()} of {_ITEMS} short episodes"
