@@ -2,7 +2,9 @@ PYTHON ?= python3.15
 BIN := .venv/bin
 EXPERIMENT ?= snn_track3
 # With an NVIDIA GPU, install what lets JAX and the fused engine use it.
-GPU := $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda)
+# CUDA 13 needs driver 580.
+GPU := $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null \
+  | awk 'NR == 1 && $$1 + 0 > 0 { print ($$1 + 0 >= 580 ? "cuda" : "cuda12") }')
 
 .PHONY: run test lint docs system
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from benchmarks import common
 from benchmarks.common import Row
@@ -40,7 +40,7 @@ class Options:
     out: str = common.OUT
 
 
-def _runs(options: Options) -> dict[tuple[str, str], "Run"]:
+def train(options: Options, experiments: int = 6, **keys: Any) -> dict[tuple[str, str], "Run"]:
     """The run of each track and controller. One leaves most of a GPU idle, so there all overlap."""
     from jaxevo._internal.devices import on_cpu
     from jaxevo.runs.run import load
@@ -55,13 +55,14 @@ def _runs(options: Options) -> dict[tuple[str, str], "Run"]:
         if options.pretrained:
             return load(f"pretrained:{name}")
         folder = Path(options.out, f"paper_seed{options.seed}", name)
-        return common.trained(name, folder, [stop_if_given_up], seed=options.seed)
+        return common.trained(name, folder, [stop_if_given_up], seed=options.seed, **keys)
 
     names = {
         (track, controller): f"{prefix}_track{number}"
         for number, track in papers.TRACKS.items()
         for controller, prefix in _PREFIXES.items()
     }
+    names = dict(list(names.items())[:experiments])
     with ThreadPoolExecutor(len(names)) as threads:
         try:
             runs = (map if on_cpu() else threads.map)(run, names.values())
@@ -152,7 +153,7 @@ def main(words: Sequence[str]) -> None:
     if options.torcs:
         install.require_binary()
     cli.configure_jax()
-    runs = _runs(options)
+    runs = train(options)
     print(f"The runs were ready after {time.perf_counter() - began:.1f} s.")
     if options.torcs:
         rows = []

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from benchmarks import common
 from benchmarks.common import Row
 from jaxevo import cli
 from jaxevo._internal import devices
+from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import require_among, require_within
 from jaxevo.config.experiments import read_experiment
 from jaxevo.config.parsing import Keys
@@ -97,10 +99,12 @@ def time_engine(task: "Task", genomes: "np.ndarray", seconds: float) -> Row:
 
 def _both_engines(options: Options, batch: int, controller: Keys) -> Row:
     from jaxevo.engines import xla as reference
+    from jaxevo.engines.placement import Placement
 
     # The engine keeps one width so that its rounding never changes. Here it gets its best.
     reference.CPU_LANES = min(_WIDEST, 16 * math.ceil(batch / devices.cores() / 16))
     task = task_of(options.experiment, env=options.env, controller=controller)
+    task = dataclasses.replace(task, placement=Placement(batch, devices.on_cpu()))  # one chip
     genomes = individuals(options.experiment, task, batch)
     fused, xla = (
         time_engine(dataclasses.replace(task, engine=engine), genomes, options.seconds)
@@ -114,6 +118,13 @@ def _both_engines(options: Options, batch: int, controller: Keys) -> Row:
         "auto_compile_s": fused["compile_s"],
         "xla_compile_s": xla["compile_s"],
     }
+
+
+def visible_devices(count: int) -> dict[str, str]:
+    """The variables that give a child process so many devices, out of those that this one has."""
+    ours = os.environ.get("CUDA_VISIBLE_DEVICES")  # as under Slurm
+    gpus = ours.split(",")[:count] if ours else map(str, range(count))
+    return {"JAX_NUM_CPU_DEVICES": str(count), "CUDA_VISIBLE_DEVICES": ",".join(gpus)}
 
 
 def _rows(options: Options, words: Sequence[str]) -> Iterator[Row]:
@@ -132,11 +143,11 @@ def _rows(options: Options, words: Sequence[str]) -> Iterator[Row]:
     else:
         most = devices.cores() if on_cpu else jax.device_count()
         for count in options.values or range(1, most + 1):
+            require(on_cpu or count <= most, f"There are only {most} devices, not {count}.")
             child = common.run_python(
                 *("-m", "benchmarks.throughput", *words),
                 *("against=batch", f"values=[{batch}]", "out=null"),
-                JAX_NUM_CPU_DEVICES=str(count),
-                JAX_CUDA_VISIBLE_DEVICES=",".join(map(str, range(count))),
+                **visible_devices(count),
             )
             yield {"devices": count} | child.reply()[0]
 

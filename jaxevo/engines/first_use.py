@@ -49,10 +49,7 @@ class _Record:
 
 def _columns(results: PyTree) -> np.ndarray:
     """All numbers of stacked results, as [items, numbers]."""
-    leaves = (
-        jax.random.key_data(x) if jnp.issubdtype(x.dtype, jax.dtypes.prng_key) else x
-        for x in jax.tree.leaves(results)
-    )
+    leaves = jax.tree.leaves(trees.keys_as_bits(results))
     with np.errstate(invalid="ignore"):
         return np.hstack([np.asarray(x, float).reshape(len(x), x.size // len(x)) for x in leaves])
 

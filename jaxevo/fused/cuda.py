@@ -18,10 +18,8 @@ from jaxevo.fused import llvm, quotients
 from jaxevo.fused.code import BOOL, Code, Value
 from jaxevo.fused.kernel import POINTERS, Program, write_kernel
 
-# The driver compiles PTX for its own chip or any older one. Ampere's is the shorter, since it has
-# maxima and minima that keep a NaN.
+# The driver compiles this PTX for Ampere and everything newer.
 CHIP = llvm.Chip("nvptx64-nvidia-cuda", "sm_80", "+ptx70")
-TURING = CHIP._replace(model="sm_75")
 _LOADING = threading.Lock()
 _OVERSLEEP, _LONGEST_SLEEP_S = 1 / 64, 0.01  # a wait ends at most so much after the kernel
 _WARP = 32
@@ -47,6 +45,11 @@ def module_text(program: Program) -> str:
     attributes = 'convergent nounwind "denormal-fp-math-f32"="preserve-sign,preserve-sign"'
     header = f"define ptx_kernel void @kernel({parameters}) {attributes} {{"
     return "\n".join([header, code.body(), "ret void }", *code.declarations])
+
+
+def chip(compute_capability: float) -> llvm.Chip:
+    """What to compile for. Turing needs longer PTX, since its maxima and minima drop a NaN."""
+    return CHIP if compute_capability >= 8 else CHIP._replace(model="sm_75")
 
 
 def obstacle() -> str | None:
@@ -140,9 +143,8 @@ class CudaKernel:
     """
 
     def __init__(self, text: str, patience_s: float = math.inf) -> None:
-        chip = CHIP if float(devices.first().compute_capability) >= 8 else TURING
         self.patience_s = patience_s
-        self._ptx = llvm.build(text, chip) + b"\0"
+        self._ptx = llvm.build(text, chip(float(devices.first().compute_capability))) + b"\0"
         self._functions: dict[int, object] = {}
         self._uploaded: np.ndarray | None = None  # the table that is on the GPU
 

@@ -259,16 +259,19 @@ def test_the_engines_would_not_agree_if_one_left_any_array_frozen(steps):
     assert unnoticed == set(filter(FIXED_FOR_AN_EPISODE.fullmatch, steps))
 
 
-def test_the_ptx_assembles(race, tmp_path):
+@pytest.mark.parametrize("capability", [75, 90], ids=["Turing", "Hopper"])
+def test_the_ptx_assembles(race, capability, tmp_path):
     (ptxas,) = (x for x in importlib.metadata.files("nvidia-cuda-nvcc-cu12") if x.name == "ptxas")
-    (tmp_path / "kernel.ptx").write_bytes(llvm.build(cuda.module_text(Program(*race)), cuda.CHIP))
-    subprocess.run([ptxas.locate(), "-arch=sm_90", "kernel.ptx"], cwd=tmp_path, check=True)
+    ptx = llvm.build(cuda.module_text(Program(*race)), cuda.chip(capability / 10))
+    (tmp_path / "kernel.ptx").write_bytes(ptx)
+    command = [ptxas.locate(), f"-arch=sm_{capability}", "-O1", "kernel.ptx"]
+    subprocess.run(command, cwd=tmp_path, check=True)
     assert (tmp_path / "elf.o").stat().st_size > 10_000
 
 
 @pytest.mark.skipif(devices.on_cpu(), reason="needs a GPU")
 def test_a_gpu_runs_the_fused_engine_by_default(tmp_path):
-    run = jaxevo.evolve("snn_track1", out=tmp_path, generations=50, quiet=True)
-    assert run.summary["engine"] == "fused"
+    run = jaxevo.evolve("snn_track1", out=tmp_path, runs=128, generations=50, quiet=True)
+    assert (run.summary["engine"], run.summary["device"]) == ("fused", devices.first().device_kind)
     recorded = [champion["fitness"] for champion in run.summary["runs"]]
     assert [row["fitness"] for row in run.evaluate(seed="winning")["results"]] == recorded
