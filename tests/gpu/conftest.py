@@ -14,6 +14,7 @@ def machine():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("JAX_PLATFORMS", "cpu")  # so a real driver is never loaded
+            patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # nothing here runs for long
             process.submit(int).result()
         yield process
 

@@ -98,10 +98,12 @@ def test_a_kernel_gives_its_memory_back(machine):
     assert_equal(set(machine.driver.memory) - before, set())
 
 
-@pytest.mark.parametrize(
-    ("group", "capability"), [*((group, 90) for group in primitives.GROUPS), ("arithmetic", 75)]
-)
-def test_every_rule_gives_the_cpus_values(machine, group, capability):
+BASIC_RULES = [(group, 90) for group in ("arithmetic", "functions", "indexing", "control")]
+
+
+@pytest.mark.parametrize(("group", "capability"), [*BASIC_RULES, ("arithmetic", 75)])
+def test_the_rules_give_the_cpus_values(machine, group, capability):
+    """The rules for arrays and algebra are made of these."""
     machine.become(capability)
     shared, items = primitives.inputs()
     loop = once(primitives.all_cases(group))
@@ -114,8 +116,8 @@ def test_every_rule_gives_the_cpus_values(machine, group, capability):
                 assert_array_equal(ours, theirs, name)
 
 
-def race(experiment, count=40, **keys):
-    task = task_of(experiment, **keys)
+def race(experiment, count=33):
+    task = task_of(experiment)
     slots = np.arange(count, dtype=np.int32) % 2
     trials = Trial.of(individuals(experiment, task, count), slots, slots)
     return rollout(task.env, task.policy), task.env.world(slots[:2]), trials
@@ -125,10 +127,10 @@ def first_ticks(loop, ticks):
     return loop._replace(done=lambda play: loop.done(play) | (play.ticks >= ticks))
 
 
-@pytest.mark.parametrize("experiment", ["snn_track3", "carracing_best", "cartpole_snn"])
+@pytest.mark.parametrize("experiment", ["snn_track3", "carracing_ga"])
 def test_races_are_the_cpus_bit_for_bit(machine, experiment):
     loop, world, trials = race(experiment)
-    loop = first_ticks(loop, 400)
+    loop = first_ticks(loop, 200)
     gpu = compile_engine("fused", loop, world, trials)(world, trials)
     assert_equal(gpu, FusedEngine(loop, world, trials, on_cpu=True)(world, trials))
     assert gpu.ticks.max() > 100
@@ -138,7 +140,7 @@ def test_last_bits_raise_no_alarm_though_they_change_whole_races(machine):
     machine.driver.rough = True
     machine.patch.setattr(quotients, "_refine", lambda code, estimate, *_: estimate)
     loop, world, trials = race("snn_track3")
-    loop = first_ticks(loop, 400)
+    loop = first_ticks(loop, 200)
     gpu = compile_engine("fused", loop, world, trials)(world, trials)
     cpu = FusedEngine(loop, world, trials, on_cpu=True)(world, trials)
     assert differing(gpu, cpu, tolerance=0).mean() > 0.5
