@@ -40,6 +40,7 @@ _SMALL_DQN = {
     "generations": 1,
     "population": 2,
     "validation": {"episodes": 1},
+    "env": {"repeat": 100},  # so that an episode has few frames to draw
     "controller": {"shrink": 8, "filters": [2, 2], "hidden": [4]},
     "algorithm": {"steps": 8, "replay": 32, "warmup": 4, "batch": 4},
 }

@@ -15,8 +15,7 @@ def saved(folder):
     return json.loads((folder / "gpu.json").read_text("utf-8"))["results"]
 
 
-def test_the_small_version_runs_every_part(tmp_path, monkeypatch):
-    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # compiling is most of its time
+def test_the_small_version_runs_every_part(tmp_path):
     gpu.main(["small=true", f"out={tmp_path}"])
     rows = saved(tmp_path)
     assert {row["part"] for row in rows} == set(gpu.SHARES)
