@@ -39,6 +39,7 @@ _SMALL_PAPER = {"runs": 2, "generations": 2, "env": {"ticks": 100}}
 _SMALL_DQN = {
     "generations": 1,
     "population": 2,
+    "engine": "xla",
     "validation": {"episodes": 1},
     "env": {"repeat": 100},  # so that an episode has few frames to draw
     "controller": {"shrink": 8, "filters": [2, 2], "hidden": [4]},
