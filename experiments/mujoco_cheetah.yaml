@@ -1,15 +1,23 @@
 # MuJoCo's cheetah learns to run.
-generations: 1000
-population: 128
-env: {name: playground, id: CheetahRun, ticks: 300}
+generations: 1300
+population: 256
+env: {name: playground, id: CheetahRun, ticks: 400}
 controller:
   name: sigmoid
-  hidden: [32]
+  hidden: [16]
   skip: true
   activation: tanh
   output: linear
   normalise: true
   centred: true
   init_scale: 0.1
-algorithm: {name: open_es, sigma: 0.1, learning_rate: 0.02}
-validation: {episodes: 32, every: 50}
+algorithm:
+  name: open_es
+  sigma: 0.2
+  final_sigma: 0.08
+  learning_rate: 0.04
+  final_learning_rate: 0.005
+  schedule_generations: 1300
+validation: {episodes: 32, every: 25}
+stages:  # Short episodes find a gait sooner, and whole ones teach it not to tumble.
+  - {generation: 400, env: {ticks: 1000}}
