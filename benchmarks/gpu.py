@@ -41,7 +41,6 @@ _SMALL_DQN = {
     "population": 2,
     "engine": "xla",
     "validation": {"episodes": 1},
-    "env": {"repeat": 100},  # so that an episode has few frames to draw
     "controller": {"shrink": 8, "filters": [2, 2], "hidden": [4]},
     "algorithm": {"steps": 8, "replay": 32, "warmup": 4, "batch": 4},
 }

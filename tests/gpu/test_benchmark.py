@@ -9,13 +9,17 @@ from benchmarks import gpu, throughput
 from benchmarks.gpu import Step
 from jaxevo.config.experiments import read_experiment
 from jaxevo.training.launch import resolve
+from tests.dqn import beacon
 
 
 def saved(folder):
     return json.loads((folder / "gpu.json").read_text("utf-8"))["results"]
 
 
-def test_the_small_version_runs_every_part(tmp_path):
+def test_the_small_version_runs_every_part(tmp_path, monkeypatch):
+    # CarRacing's pixels would take as long to compile as all the rest.
+    cheap = {"env": {"name": "tests.dqn.beacon:Beacon"}, "controller": beacon.KEYS["controller"]}
+    monkeypatch.setattr(gpu, "_SMALL_DQN", gpu._SMALL_DQN | cheap)
     gpu.main(["small=true", f"out={tmp_path}"])
     rows = saved(tmp_path)
     assert {row["part"] for row in rows} == set(gpu.SHARES)
