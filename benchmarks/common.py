@@ -31,13 +31,14 @@ OUT = "results"
 
 Row = dict[str, Any]
 
-_PACKAGES = ("jaxevo", "jax", "llvmlite", "evosax", "gymnasium", "numpy")
+_PACKAGES = ("jax", "llvmlite", "evosax", "gymnasium", "numpy")
 
 
 def machine() -> Row:
     """The hardware and the versions."""
     import jax
 
+    import jaxevo
     from jaxevo._internal.devices import cores
 
     cpuinfo = Path("/proc/cpuinfo")
@@ -47,6 +48,7 @@ def machine() -> Row:
         "cores": cores(),
         "devices": [device.device_kind for device in jax.devices()],
         "python": platform.python_version(),
+        "jaxevo": jaxevo.__version__,  # a cluster's older Python runs it from a clone, uninstalled
     } | {package: importlib.metadata.version(package) for package in _PACKAGES}
 
 
