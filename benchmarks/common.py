@@ -48,7 +48,7 @@ def machine() -> Row:
         "cores": cores(),
         "devices": [device.device_kind for device in jax.devices()],
         "python": platform.python_version(),
-        "jaxevo": jaxevo.__version__,  # a cluster's older Python runs it from a clone, uninstalled
+        "jaxevo": jaxevo.__version__,
     } | {package: importlib.metadata.version(package) for package in _PACKAGES}
 
 

@@ -27,6 +27,7 @@ import sys
 from types import ModuleType
 
 from jaxevo._internal.errors import InputError, SimulatorError
+from jaxevo._internal.version import __version__ as __version__
 from jaxevo.config.schema import Config
 from jaxevo.controllers.base import Controller, Trace, WeightMatrix
 from jaxevo.controllers.module import Module
@@ -41,7 +42,6 @@ from jaxevo.studies.sweeps import Sweep, sweep
 from jaxevo.training.launch import evolve, resume
 from jaxevo.training.progress import Update
 
-__version__ = "0.2.0"
 __all__ = [
     "Agent",
     "Algorithm",

@@ -22,13 +22,14 @@ from numpy.typing import ArrayLike
 
 from jaxevo._internal.errors import InputError, require, unknown
 from jaxevo._internal.files import local_path, write_atomic
+from jaxevo._internal.version import __version__
 from jaxevo.config.parsing import Keys, read_yaml, to_yaml
 from jaxevo.config.schema import Config
 from jaxevo.runs.checkpoint import FORMAT, generations, require_known_format
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
-_PACKAGES = ("jaxevo", "jax", "llvmlite", "orbax-checkpoint", "gymnasium", "evosax")
+_PACKAGES = ("jax", "llvmlite", "orbax-checkpoint", "gymnasium", "evosax")
 
 
 def pretrained() -> list[str]:
@@ -101,7 +102,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def _config_text(config: Config) -> str:
-    versions = {"format": FORMAT, "python": platform.python_version()}
+    versions = {"format": FORMAT, "python": platform.python_version(), "jaxevo": __version__}
     versions |= {package: importlib.metadata.version(package) for package in _PACKAGES}
     return to_yaml(dataclasses.asdict(config) | {"versions": versions})
 
