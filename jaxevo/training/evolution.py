@@ -98,7 +98,7 @@ class EvolutionLearner:
         if self._is_small and self._device.platform == "cpu":
             program = compile_for_one_core(jitted.lower(settings, *examples), once)
         else:
-            program = compile_repeatably(jitted, settings, *examples)
+            program = compile_repeatably(jitted, settings, *examples, once=once)
             advice = "Lower runs or population, or choose another algorithm."
             require_memory(working_bytes(program), "The algorithm's arrays", advice)
         return functools.partial(program, settings)

@@ -23,9 +23,7 @@ from jaxevo.envs.scene import Labels, Recording, Scene
 from jaxevo.spaces import Spaces
 
 MAX_STEPS_PER_TICK = 1000
-
-World = tuple[Physics, jax.Array]
-"""How each episode starts, and its first observation."""
+_ROWS = 128  # worlds grow by so many starts, so that training and validation share one kernel
 
 
 class State(NamedTuple):
@@ -33,8 +31,12 @@ class State(NamedTuple):
 
     physics: Physics
     observation: jax.Array
-    ticks: jax.Array
+    ticks_left: jax.Array
     score: jax.Array
+
+
+World = State
+"""How each episode starts, stacked. Its length is data, so a stage changes it without compiling."""
 
 
 @dataclass(frozen=True)
@@ -91,22 +93,23 @@ class Playground(Adapter):
     def world(self, seeds: np.ndarray) -> World:
         # On the host, since a reset in the rollout would compile the physics twice more.
         distinct, slots = np.unique(seeds, return_inverse=True)
-        starts = map(self.task.start, distinct.tolist())
-        return jax.tree.map(lambda *rows: np.stack(rows)[slots], *starts)
+        slots = np.pad(slots, (0, -len(slots) % _ROWS))
+        counters = np.int32(self.ticks), np.float32(0)
+        starts = [State(*self.task.start(seed), *counters) for seed in distinct.tolist()]
+        return jax.tree.map(lambda *rows: np.array(rows)[slots], *starts)
 
     def reset(self, world: World, episode: Episode) -> State:
-        physics, observation = jax.tree.map(lambda rows: jnp.asarray(rows)[episode.slot], world)
-        return State(physics, observation, jnp.int32(0), jnp.float32(0))
+        return jax.tree.map(lambda rows: jnp.asarray(rows)[episode.slot], world)
 
     def observe(self, world: World, state: State) -> jax.Array:
         return state.observation
 
     def step(self, world: World, state: State, action: jax.Array) -> State:
         physics, observation, reward = self.task.step(state.physics, action)
-        return State(physics, observation, state.ticks + 1, state.score + reward)
+        return State(physics, observation, state.ticks_left - 1, state.score + reward)
 
     def done(self, state: State) -> jax.Array:
-        return (state.ticks >= self.ticks) | jnp.isnan(state.score)
+        return (state.ticks_left <= 0) | jnp.isnan(state.score)
 
     def measures(self, state: State) -> Measures:
         return {"score": state.score}
