@@ -5,12 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from jaxevo._internal.errors import require
-from jaxevo._internal.ranges import (
-    Checked,
-    Range,
-    Seed,
-    require_among,
-)
+from jaxevo._internal.ranges import Checked, Range, Seed, require_among
 from jaxevo.config.parsing import Keys
 
 ENGINES = ("auto", "fused", "xla")

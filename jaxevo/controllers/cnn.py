@@ -10,10 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo._internal.errors import InputError, require
-from jaxevo._internal.ranges import (
-    Range,
-    require_within,
-)
+from jaxevo._internal.ranges import Range, require_within
 from jaxevo.controllers.base import Controller
 from jaxevo.spaces import Spaces
 

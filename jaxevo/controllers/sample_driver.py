@@ -8,9 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo._internal.errors import require
-from jaxevo._internal.ranges import (
-    Range,
-)
+from jaxevo._internal.ranges import Range
 from jaxevo.controllers.base import Controller
 from jaxevo.spaces import Spaces
 

@@ -17,11 +17,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from jaxevo._internal.errors import InputError, require
 from jaxevo._internal.precision import in_32_bits
-from jaxevo._internal.ranges import (
-    Positive,
-    Range,
-    require_seed,
-)
+from jaxevo._internal.ranges import Positive, Range, require_seed
 from jaxevo.envs.base import Environment, Episode
 from jaxevo.envs.box2d import require_box2d
 from jaxevo.envs.scene import Labels

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 
-from jaxevo._internal.ranges import (
-    Positive,
-    Share,
-)
+from jaxevo._internal.ranges import Positive, Share
 from jaxevo.evolution.ranking import inverse
 from jaxevo.evolution.sampling import Sampling
 

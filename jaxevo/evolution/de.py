@@ -7,10 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo._internal.errors import require
-from jaxevo._internal.ranges import (
-    Positive,
-    Share,
-)
+from jaxevo._internal.ranges import Positive, Share
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import nan_last
 from jaxevo.evolution.strategies import Params, Strategy, settle, strategy

@@ -7,12 +7,7 @@ from typing import Annotated, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxevo._internal.ranges import (
-    Positive,
-    Range,
-    Share,
-    require_among,
-)
+from jaxevo._internal.ranges import Positive, Range, Share, require_among
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import best_first, nan_last
 from jaxevo.evolution.variation import mutate

@@ -7,11 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo._internal.errors import require
-from jaxevo._internal.ranges import (
-    Positive,
-    Range,
-    Share,
-)
+from jaxevo._internal.ranges import Positive, Range, Share
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import best_first
 from jaxevo.evolution.variation import cross, mutate

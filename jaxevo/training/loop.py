@@ -68,7 +68,7 @@ class _Recorder:
 
     def __init__(self, training: Training, out: Path, saved: int) -> None:
         self._training, self._out, self._saved = training, out, saved
-        self._columns: list[str] = []
+        self._has_metrics = False
         self._first = 0  # a new run's first checkpoint, which only stands in until the next
         self.due = time.monotonic() + CHECKPOINT_EVERY_S if cluster.is_leader() else math.inf
 
@@ -77,13 +77,13 @@ class _Recorder:
         if not cluster.is_leader():
             return
         file = self._out / "metrics.csv"
-        columns = folder.metric_columns(self._training.history(start)[0], start)
-        if list(columns) == self._columns:
+        if self._has_metrics:
+            columns = folder.metric_columns(self._training.history(start)[0], start)
             with naming_errors(file), file.open("a", encoding="utf-8", newline="") as stream:
                 stream.write(folder.csv_text(columns, header=False))
-        else:  # at first, which drops what a killed run wrote, and if a measure is new
+        else:  # this drops what a killed run wrote
             write_atomic(file, folder.csv_text(folder.metric_columns(self._training.history()[0])))
-            self._columns = list(columns)
+            self._has_metrics = True
 
     def save(self) -> None:
         """Writes a checkpoint, unless this generation has one, and the files that follow."""

@@ -176,8 +176,6 @@ class Training:
                     continue
                 shape = (self.config.generations, self.config.runs)
                 self._metrics[name] = np.zeros(shape, values.dtype)
-                if values.dtype.kind == "f":  # a resumed run may lack a newer measure
-                    self._metrics[name][: rows.start] = np.nan
             self._metrics[name][rows] = values
         for name in self._metrics.keys() - metrics.keys():
             if self._metrics[name].dtype.kind == "f":

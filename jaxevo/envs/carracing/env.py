@@ -10,10 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo._internal.ranges import (
-    Range,
-    require_among,
-)
+from jaxevo._internal.ranges import Range, require_among
 from jaxevo.envs.base import Environment, Episode, Measures, as_jax
 from jaxevo.envs.carracing import actions, features, pixels, twin
 from jaxevo.envs.carracing.generate import centre_line
