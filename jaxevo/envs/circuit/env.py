@@ -7,7 +7,7 @@ import math
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -20,11 +20,13 @@ from jaxevo import noise
 from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import (
     Range,
+    Share,
 )
 from jaxevo.envs.base import Environment, Episode, Measures, as_jax
 from jaxevo.envs.circuit import race, rangefinders
 from jaxevo.envs.circuit.car import Car, stock_car
 from jaxevo.envs.circuit.cockpit import RAY_LIMIT_M, Cockpit
+from jaxevo.envs.circuit.faults import Faults
 from jaxevo.envs.circuit.race import COUNTDOWN_TICKS
 from jaxevo.envs.circuit.scene import race_scene
 from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, MAX_DAMAGE, MAX_TICKS, Referee, Totals
@@ -78,6 +80,9 @@ class Circuit(Environment[World, State]):
         grip_spread: In the twin, each episode scales grip by a random factor within 1 +- this.
         mass_spread: The same for the car's mass.
         sensor_noise: In the twin, the deviation of each reading, as a share of its usual range.
+        faults: In the twin, each race meets one of these, of a size from 0 to 1, as in
+            {grip: 0.3, sensor: 1, steering: 0.1}: lost grip, a failed sensor or offset steering.
+        fault_tick: When it does.
 
     Example:
         >>> race = Circuit(track="g-track-1", sensors=("speed", "rays"), rays_deg=(-10, 0, 10))
@@ -104,6 +109,8 @@ class Circuit(Environment[World, State]):
     grip_spread: _Spread = 0.0
     mass_spread: _Spread = 0.0
     sensor_noise: _Spread = 0.0
+    faults: dict[str, Share] = field(default_factory=dict, hash=False, kw_only=True)
+    fault_tick: Annotated[int, Range(0, MAX_TICKS)] = field(default=1000, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -111,7 +118,7 @@ class Circuit(Environment[World, State]):
         is_one = isinstance(self.track, str) and len(names) == 1
         object.__setattr__(self, "track", names[0] if is_one else names)
         require(1 <= len(names) <= MAX_TRACKS, f"env.track must name 1 to {MAX_TRACKS} tracks.")
-        _ = self.cockpit  # which checks its own keys  # they check their own fields
+        _ = self.cockpit, self._faults  # they check their own fields
 
     @property
     def tracks(self) -> tuple[str, ...]:
@@ -128,6 +135,10 @@ class Circuit(Environment[World, State]):
         return Cockpit(
             self.sensors, self.rays_deg, self.angle_range_rad, self.ray_range_m, self.gearbox
         )
+
+    @property
+    def _faults(self) -> Faults:
+        return Faults(self.faults, self.fault_tick)
 
     @property
     def referee(self) -> Referee:
@@ -185,6 +196,7 @@ class Circuit(Environment[World, State]):
         # Whichever sensors are chosen, a car whose numbers have blown up must count as broken.
         blown = sensors.speed_x_kmh + sensors.speed_z_kmh + sensors.track_position
         observation = jnp.where(jnp.isfinite(blown), self.cockpit.observe(sensors), jnp.nan)
+        observation = self._faults.observation(observation, state.seed, state.race.tick)
         if not self.sensor_noise:
             return observation
         low, high = bounds(self.spaces.observations)
@@ -195,7 +207,11 @@ class Circuit(Environment[World, State]):
 
     def step(self, world: World, state: State, action: jax.Array) -> State:
         world, action = as_jax(world), jnp.asarray(action, jnp.float32)
-        car, no_rays = self.car(state.seed), jnp.zeros(0)
+        now, no_rays = (state.seed, state.race.tick), jnp.zeros(0)
+        car, action = (
+            self._faults.car(self.car(state.seed), *now),
+            self._faults.action(action, *now),
+        )
         controls = self.cockpit.controls(race.read_sensors(car, state.race, no_rays), action)
         after = race.advance(car, world.road, world.clock, state.race, controls)
         totals = self.referee.update(state.totals, race.read_sensors(car, after, no_rays))
