@@ -24,8 +24,8 @@ docs: .venv/docs.stamp
 	$(BIN)/python -m docs.tools.stage
 	$(BIN)/zensical build --clean --strict
 
-# The tests race in real TORCS, once with a window, record a video, and need Box2D built.
-SYSTEM_PACKAGES := torcs gcc libc6-dev xvfb libgl1-mesa-dri libegl1 ffmpeg swig g++
+# The tests race in real TORCS, once with a window, record a video, and need Box2D and h5py built.
+SYSTEM_PACKAGES := torcs gcc libc6-dev xvfb libgl1-mesa-dri libegl1 ffmpeg swig g++ libhdf5-dev pkg-config
 system:
 	@[ "$$(dpkg-query -Wf '$${db:Status-Status}\n' $(SYSTEM_PACKAGES) 2>&1 | sort -u)" = installed ] || { \
 	  sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); $$sudo apt-get update && \

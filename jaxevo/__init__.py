@@ -9,6 +9,7 @@ __lazy_modules__ = [
     "jaxevo.config.schema",
     "jaxevo.controllers.base",
     "jaxevo.controllers.module",
+    "jaxevo.controllers.neurons.base",
     "jaxevo.envs.base",
     "jaxevo.envs.scene",
     "jaxevo._internal.errors",
@@ -31,6 +32,7 @@ from jaxevo._internal.version import __version__ as __version__
 from jaxevo.config.schema import Config
 from jaxevo.controllers.base import Controller, Trace, WeightMatrix
 from jaxevo.controllers.module import Module
+from jaxevo.controllers.neurons.base import Neuron
 from jaxevo.envs.base import Environment, Episode
 from jaxevo.envs.scene import Scene
 from jaxevo.evaluation.agent import Agent
@@ -53,6 +55,7 @@ __all__ = [
     "Episode",
     "InputError",
     "Module",
+    "Neuron",
     "Population",
     "Run",
     "Scene",

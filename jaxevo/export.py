@@ -6,23 +6,27 @@ import dataclasses
 import sys
 from collections.abc import Sequence
 
-from jaxevo import cli
-from jaxevo._internal.errors import require
-from jaxevo._internal.files import write_atomic
+from jaxevo import cli, exporters
 from jaxevo.runs.run import load
 
-_SUFFIXES = (".jaxexport", ".jax", ".bin", "")  # any other would promise another format
+_HOW_TO_USE = {
+    "jax": "(memory, observation) -> (memory, action). Start with memory of zeros.",
+    "nir": "the neurons, and how to scale their inputs and to decode their outputs.",
+    "npz": "plain arrays, whose equations are in docs/export.md.",
+}
 
 
 @dataclasses.dataclass
 class Options:
-    """Saves a champion with jax.export, as one function that needs only JAX.
+    """Saves a champion in a form that runs without jaxevo. The suffix picks the format.
 
     Attributes:
         run: A run folder, or pretrained:NAME.
-        out: The file to write, as in driver.jaxexport.
+        out: The file to write: driver.jaxexport (one JAX function), driver.npz (plain arrays) or
+            driver.nir (lif and cuba_lif networks, with driver.nir.json beside it).
         champion: The number of a run; by default the best.
         seed: Of the controller's own noise, if it has any.
+        step_s: The time that a .nir file gives one step of the neurons. snnTorch assumes 1e-4.
         trust: Allows importing the classes that the run names.
     """
 
@@ -30,25 +34,21 @@ class Options:
     out: str
     champion: int | None = None
     seed: int = 0
+    step_s: float = 1e-3
     trust: bool = False
 
 
 @cli.command()
 def main(words: Sequence[str]) -> None:
-    """Parses, exports and lists the function's inputs and outputs."""
+    """Parses, exports and lists the inputs and outputs."""
     options = cli.parse(Options, words, "python -m jaxevo.export run=RUN out=FILE")
     out = cli.output_file("out", options.out)
-    require(
-        out.suffix.lower() in _SUFFIXES,
-        f"out={options.out}: jaxevo does not write {out.suffix} files. It writes the format of "
-        "jax.export, so end the name in .jaxexport.",
-    )
+    how_to_use = _HOW_TO_USE[exporters.format_of(out)]
 
     agent = load(options.run, trust=options.trust).champion(options.champion)
-    exported = agent.export(options.seed)
-    write_atomic(out, bytes(exported.serialize()))
+    files = exporters.export(agent, out, options.seed, options.step_s)
     spaces = agent.policy.spaces
-    print(f"Wrote {out}: (memory, observation) -> (memory, action). Start with memory of zeros.")
+    print(f"Wrote {' and '.join(map(str, files))}: {how_to_use}")
     print(
         "observation:", spaces.image or ", ".join(channel.name for channel in spaces.observations)
     )

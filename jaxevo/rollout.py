@@ -13,7 +13,7 @@ from jax.flatten_util import ravel_pytree
 from jaxevo._internal.errors import require
 from jaxevo._internal.precision import in_32_bits
 from jaxevo._internal.trees import PyTree
-from jaxevo.controllers.base import Controller
+from jaxevo.controllers.base import Controller, Wiring
 from jaxevo.controllers.normalisation import Statistics
 from jaxevo.envs.base import Environment, Episode, Measures
 from jaxevo.fused.loop import Loop
@@ -121,6 +121,10 @@ class Policy:
             arrays.append(genome[start : start + leaf.size].reshape(leaf.shape))
             start += leaf.size
         return jax.tree.unflatten(structure, arrays)
+
+    def wiring(self) -> Wiring | None:
+        """Where the controller's graph lies in a genome, if that graph can evolve."""
+        return self.controller.wiring(self.spaces, self.weights(np.arange(self.evolved_genes)))
 
     def reset(self, genome: jax.Array, seed: jax.Array) -> PyTree:
         """The controller's memory at the start of an episode."""

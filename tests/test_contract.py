@@ -17,6 +17,8 @@ ENVIRONMENTS = {
     "carracing": {},
     "gymnax": {"id": "Pendulum-v1", "ticks": 30},
     "gymnasium": {"id": "Acrobot-v1", "ticks": 30},
+    "xor": {},
+    "double_pole": {"ticks": 30},
     "playground": {"id": "PendulumSwingup", "ticks": 30},
 }
 # The networks serve all environments. The others say what they lack.
@@ -81,7 +83,7 @@ def test_a_controller_drives_an_environment_or_says_why_not(controller, env, tmp
         return
     run = evolve()
     assert run.summary["engine"] == ("real" if env == "gymnasium" else "fused")
-    assert run.summary["ticks"] >= 30
+    assert run.summary["ticks"] >= (4 if env in ("xor", "double_pole") else 30)
     assert np.isfinite(run.summary["runs"][0]["fitness"])
 
 

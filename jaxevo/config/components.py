@@ -22,19 +22,27 @@ def _instantiate(kind: str, cls: type, keys: Mapping[str, Any]) -> Any:
     return cls()
 
 
+def own_classes(kind: str, section: Mapping[str, Any]) -> list[str]:
+    """The import paths of the user's classes in a section: the component's, and its neuron's."""
+    name, neuron = str(section.get("name", "")), str(section.get("neuron", ""))
+    return [name] * (name not in REGISTRY[kind]) + [neuron] * (":" in neuron)
+
+
 def build(kind: str, section: Mapping[str, Any], trust: bool) -> Any:
     """The component that a section describes. An import path is followed only with `trust`."""
     keys = dict(section)
     name = str(keys.pop("name", ""))
+    if name not in REGISTRY[kind] and ":" not in name and "." not in name:
+        raise unknown(kind, name, REGISTRY[kind])
+    for path in own_classes(kind, section):
+        require(
+            trust,
+            f"This run's {kind} {'is' if path == name else 'uses'} {path!r}, and importing it "
+            "would run that code. If you trust it, say trust=true (in Python: trust=True, or pass "
+            f"the {kind} itself as {kind}=...).",
+        )
     if name in REGISTRY[kind]:
         return _instantiate(kind, pkgutil.resolve_name(REGISTRY[kind][name]), keys)
-    if ":" not in name and "." not in name:
-        raise unknown(kind, name, REGISTRY[kind])
-    require(
-        trust,
-        f"This run's {kind} is {name!r}, and importing it would run that code. If you trust it, "
-        f"say trust=true (in Python: trust=True, or pass the {kind} itself as {kind}=...).",
-    )
     try:
         cls = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:

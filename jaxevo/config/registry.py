@@ -7,6 +7,8 @@ REGISTRY = {
         "gymnax": "jaxevo.envs.gymnax:Gymnax",
         "gymnasium": "jaxevo.envs.gymnasium:Gymnasium",
         "playground": "jaxevo.envs.playground.env:Playground",
+        "xor": "jaxevo.envs.classic.xor:Xor",
+        "double_pole": "jaxevo.envs.classic.double_pole:DoublePole",
     },
     "controller": {
         "spiking": "jaxevo.controllers.spiking:Spiking",
@@ -26,6 +28,7 @@ REGISTRY = {
         "ars": "jaxevo.evolution.ars:ARS",
         "de": "jaxevo.evolution.de:DE",
         "nsga2": "jaxevo.evolution.nsga2:NSGA2",
+        "neat": "jaxevo.evolution.neat:NEAT",
         "ddqn": "jaxevo.dqn.ddqn:DDQN",
     },
 }

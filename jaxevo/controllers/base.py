@@ -1,8 +1,9 @@
 """The interface of controllers."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import jax
+import numpy as np
 
 from jaxevo._internal.ranges import Checked
 from jaxevo.spaces import Spaces
@@ -31,7 +32,8 @@ class WeightMatrix(NamedTuple):
     Attributes:
         values: [targets, sources] the weight from each source to each target.
         sources: A name for each column.
-        targets: A name for each row, or none if the rows are hidden neurons.
+        targets: A name for each row, or none if the rows are hidden neurons. A name that is
+            among the sources too stands for the same neuron.
 
     Example:
         >>> WeightMatrix(jax.numpy.ones((1, 2)), ["x", "y"], ["push"]).values.shape
@@ -41,6 +43,30 @@ class WeightMatrix(NamedTuple):
     values: jax.Array
     sources: list[str]
     targets: list[str]
+
+
+class Wiring(NamedTuple):
+    """Where the genes of a graph lie in a genome, for an algorithm that evolves the graph.
+
+    Rows are the hidden neurons and then the outputs. Each index into the genome stands once in
+    `links` or `traits`, and -1 fills the gaps.
+
+    Attributes:
+        links: [neurons, inputs + hidden] the weight from each source to each neuron.
+        allowed: [neurons, inputs + hidden] which of those links have any effect.
+        traits: [neurons, traits] each neuron's other genes, such as its bias.
+        hidden: How many hidden neurons there is room for.
+    """
+
+    links: np.ndarray
+    allowed: np.ndarray
+    traits: np.ndarray
+    hidden: int
+
+    @classmethod
+    def flat(cls, genes: int) -> "Wiring":
+        """That of a genome without a graph: one neuron, whose traits are all the genes."""
+        return cls(np.zeros((1, 0), int), np.zeros((1, 0), bool), np.arange(genes)[None, :], 0)
 
 
 class Controller[Weights, Memory](Checked):
@@ -126,6 +152,14 @@ class Controller[Weights, Memory](Checked):
     def measures(self, memory: Memory) -> dict[str, jax.Array]:
         """Scalars about the episode so far that fitness may weigh, such as the spikes used."""
         return {}
+
+    def with_evolved_topology(self) -> Self:
+        """The form of this controller that has a `wiring`, if it has such a form."""
+        return self
+
+    def wiring(self, spaces: Spaces, indices: Weights) -> Wiring | None:
+        """Its graph, if that can evolve, from weights that hold their own indices in a genome."""
+        return None
 
     def trace(
         self, spaces: Spaces, weights: Weights, memory: Memory, observation: jax.Array

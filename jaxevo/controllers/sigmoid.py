@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,8 +11,9 @@ from jaxevo._internal.ranges import (
     Range,
     require_among,
 )
-from jaxevo.controllers import coding
-from jaxevo.controllers.network import MAX_LAYER_SIZE, Layer, Network, weigh
+from jaxevo.controllers import plasticity
+from jaxevo.controllers.layers import Layer, Layers, weigh
+from jaxevo.controllers.network import MAX_LAYER_SIZE, Network, Synapses
 from jaxevo.spaces import Spaces
 
 ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
@@ -23,12 +24,16 @@ ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "linear": lambda x: x,
 }
 
-Layers = tuple[Layer, ...]
-Activity = tuple[jax.Array | None, ...]  # of each recurrent layer, one tick ago
+
+class Memory(NamedTuple):
+    """What lasts from tick to tick."""
+
+    activity: tuple[jax.Array | None, ...]  # of each recurrent layer, one tick ago
+    synapses: Synapses
 
 
 @dataclass(frozen=True)
-class Sigmoid(Network[Layers, Activity]):
+class Sigmoid(Network[Layers, Memory]):
     """A multilayer perceptron, whose neurons pass on numbers and not spikes.
 
     It takes the keys of `Network` too. The defaults are Yee and Teo's benchmark network.
@@ -61,25 +66,51 @@ class Sigmoid(Network[Layers, Activity]):
     def init(self, spaces: Spaces, key: jax.Array) -> Layers:
         return self.random_layers(spaces, key)
 
-    def reset(self, spaces: Spaces, weights: Layers, seed: jax.Array) -> Activity:
-        return tuple(
-            None if layer.from_itself is None else jnp.zeros(size, jnp.float32)
-            for layer, size in zip(weights, self.sizes(spaces), strict=True)
+    def reset(self, spaces: Spaces, weights: Layers, seed: jax.Array) -> Memory:
+        activity = tuple(
+            jnp.zeros(size, jnp.float32) if self.recurrent and x.from_itself is not None else None
+            for x, size in zip(weights, self.sizes(spaces), strict=True)
         )
+        return Memory(activity, self.first_synapses(weights))
 
     def act(
-        self, spaces: Spaces, weights: Layers, memory: Activity, observation: jax.Array
-    ) -> tuple[Activity, jax.Array]:
-        inputs = activity = self.encode(spaces, observation)
+        self, spaces: Spaces, weights: Layers, memory: Memory, observation: jax.Array
+    ) -> tuple[Memory, jax.Array]:
+        changes, operations = memory.synapses
+        layers = self.effective_layers(weights, changes)
+        activity = [self.encode(spaces, observation)]
         activations = [self.activation] * len(self.hidden) + [self.output]
-        remembered = []
-        for layer, before, activation in zip(weights, memory, activations, strict=True):
-            total = (
-                weigh(layer.from_inputs, inputs)
-                + weigh(layer.from_below, activity)
-                + weigh(layer.from_itself, before)
+        for layer, before, name in zip(layers, memory.activity, activations, strict=True):
+            is_chain = self.evolve_topology and layer.from_itself is not None
+            total = jnp.asarray(
+                weigh(layer.from_inputs, activity[0])
+                + weigh(layer.from_below, activity[-1])
+                + (0.0 if is_chain else weigh(layer.from_itself, before))
                 + (0.0 if layer.bias is None else layer.bias)
             )
-            activity = ACTIVATIONS[activation](jnp.asarray(total))
-            remembered.append(None if before is None else activity)
-        return tuple(remembered), coding.decode(spaces, activity, self.action_scale)
+            activate = ACTIVATIONS[name]
+            activity.append(
+                _in_turn(activate, total, layer, before) if is_chain else activate(total)
+            )
+        if changes is not None:
+            changes = self.learn(changes, plasticity.hebbian(layers, activity), activity[-1])
+        pairs = zip(memory.activity, activity[1:], strict=True)
+        remembered = tuple(None if before is None else now for before, now in pairs)
+        synapses = Synapses(changes, operations.add_tick([values != 0 for values in activity]))
+        return Memory(remembered, synapses), self.decode(spaces, activity[-1])
+
+
+def _in_turn(
+    activate: Callable[[jax.Array], jax.Array],
+    total: jax.Array,
+    layer: Layer,
+    before: jax.Array | None,
+) -> jax.Array:
+    """Each neuron hears those before it in this tick, and any others as they were in the last."""
+    links = jnp.asarray(layer.from_itself)
+    total += 0.0 if before is None else weigh(jnp.triu(links), before)
+    activity = []
+    for neuron in range(len(links)):
+        activity.append(activate(total[0]))
+        total = total[1:] + links[neuron + 1 :, neuron] * activity[-1]
+    return jnp.stack(activity)

@@ -73,9 +73,9 @@ class Worker:
             self._process.communicate()
 
 
-def _importable(component: object) -> bool:
-    cls = type(component)
-    return cls.__module__ != "__main__" and "<locals>" not in cls.__qualname__
+def _importable(kind: str, component: object) -> bool:
+    paths = components.own_classes(kind, components.describe(kind, component))
+    return not any(path.startswith("__main__:") or "<locals>" in path for path in paths)
 
 
 class Pool:
@@ -90,7 +90,8 @@ class Pool:
             size > 1
             and task.env.runs_in_subprocess
             and not task.policy.controller.holds_code
-            and all(map(_importable, (task.env, task.policy.controller)))
+            and _importable("env", task.env)
+            and _importable("controller", task.policy.controller)
         ):
             self._players = [Worker(task) for _ in range(size)]
         else:  # a class from a notebook or a script exists in this process alone

@@ -8,6 +8,7 @@ import jax
 from jax.tree_util import GetAttrKey
 
 from jaxevo._internal.ranges import Checked
+from jaxevo.controllers.base import Wiring
 
 
 class _Pair(NamedTuple):
@@ -82,6 +83,9 @@ class Algorithm[State](Checked):
     multi_objective: ClassVar[bool] = False
     """If true, fitness arrives as its weighted terms and not as their sum."""
 
+    evolves_topology: ClassVar[bool] = False
+    """If true, training takes the controller `with_evolved_topology`, and this search `wired`."""
+
     retests: int = 0
     """How many more evaluations a genome gets if its first is above its `threshold`."""
 
@@ -97,6 +101,10 @@ class Algorithm[State](Checked):
     def measure_names(self) -> tuple[str, ...]:
         """The measures of each individual that `tell` finds in `evaluated.measures`."""
         return ()
+
+    def wired(self, wiring: Wiring | None) -> Self:
+        """This search for genomes that hold such a graph. Only if it `evolves_topology`."""
+        return self
 
     def init(self, key: jax.Array, genomes: jax.Array) -> State:
         """Starts a search.

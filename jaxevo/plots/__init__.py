@@ -3,6 +3,7 @@
 __lazy_modules__ = [
     "jaxevo.evaluation.recording.drive",
     "jaxevo.plots.driving",
+    "jaxevo.plots.networks",
     "jaxevo.plots.neurons",
     "jaxevo.plots.results",
     "jaxevo.plots.style",
@@ -12,12 +13,18 @@ __lazy_modules__ = [
 from jaxevo.evaluation.recording.drive import Drive
 from jaxevo.plots.driving import plot_episode, plot_racing_line, plot_road, plot_telemetry
 from jaxevo.plots.episodes import record_drive, record_video
+from jaxevo.plots.networks import (
+    WeightHistory,
+    plot_network,
+    plot_weight_changes,
+    plot_weights,
+    record_weights,
+)
 from jaxevo.plots.neurons import (
     Spikes,
     plot_firing_pattern,
     plot_membranes,
     plot_raster,
-    plot_weights,
     record_spikes,
 )
 from jaxevo.plots.results import (
@@ -33,20 +40,24 @@ __all__ = [
     "STYLE",
     "Drive",
     "Spikes",
+    "WeightHistory",
     "plot_curves",
     "plot_episode",
     "plot_firing_pattern",
     "plot_fitness",
     "plot_lap_times",
     "plot_membranes",
+    "plot_network",
     "plot_pareto",
     "plot_published",
     "plot_racing_line",
     "plot_raster",
     "plot_road",
     "plot_telemetry",
+    "plot_weight_changes",
     "plot_weights",
     "record_drive",
     "record_spikes",
     "record_video",
+    "record_weights",
 ]

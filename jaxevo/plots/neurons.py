@@ -6,21 +6,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import CenteredNorm
 from matplotlib.lines import Line2D
 
-from jaxevo._internal.errors import InputError, require
+from jaxevo._internal.errors import require
 from jaxevo._internal.precision import in_32_bits
-from jaxevo._internal.ranges import require_among
 from jaxevo._internal.trees import PyTree
-from jaxevo.controllers import izhikevich
+from jaxevo.controllers import neurons as neuron_models
 from jaxevo.controllers.base import Trace
 from jaxevo.evaluation.agent import Agent
 from jaxevo.evaluation.recording.drive import Drive
 from jaxevo.plots.style import COLOURS, INK, MUTED, as_text
 
 _NUMBERED_NEURONS = 8  # of a controller that names no outputs
-_MAX_NAMED_INPUTS = 32
 
 
 class Spikes(NamedTuple):
@@ -149,6 +146,7 @@ def plot_membranes(ax: Axes, spikes: Spikes, duration_ms: int = 200) -> None:
     _hide_y_axis(ax)
 
 
+@in_32_bits
 def plot_firing_pattern(
     ax: Axes, neuron: str = "RS", current: float = 20.0, duration_ms: int = 200
 ) -> None:
@@ -158,7 +156,7 @@ def plot_firing_pattern(
 
     Args:
         ax: Where to draw.
-        neuron: One of Izhikevich's types: RS, IB, CH, FS, LTS, TC or RZ.
+        neuron: As in `controller.neuron`: RS, CH, lif, adex and so on.
         current: The input, in the model's own unit.
         duration_ms: How long to simulate.
 
@@ -167,43 +165,12 @@ def plot_firing_pattern(
         >>> ax = Figure().add_subplot()
         >>> plot_firing_pattern(ax, "CH", current=10)
     """
-    require_among("neuron type", neuron, izhikevich.TYPES)
+    model = neuron_models.build(neuron, {})
     currents = np.where(np.arange(duration_ms) < duration_ms / 10, 0.0, current)
-    ax.plot(_potentials_mv(izhikevich.TYPES[neuron], currents), color=COLOURS[0], linewidth=1)
-    ax.set(xlabel="time (ms)", ylabel="potential (mV)", title=f"{neuron}, I = {current:g}")
+    title = f"{as_text(neuron)}, I = {current:g}"
+    ax.plot(model.respond(jnp.asarray(currents))[0], color=COLOURS[0], linewidth=1)
+    ax.set(xlabel="time (ms)", ylabel=model.potential_label, title=title)
     ax.margins(x=0)
-
-
-def plot_weights(ax: Axes, agent: Agent) -> None:
-    """The controller's `weight_matrix`: in the built-in networks, that of the first layer.
-
-    Args:
-        ax: Where to draw.
-        agent: Such as `run.champion()`. Weights that change in an episode show as they are now.
-
-    Example:
-        >>> from matplotlib.figure import Figure
-        >>> ax = Figure().add_subplot()
-        >>> import jaxevo
-        >>> run = jaxevo.load("pretrained:snn_track2")
-        >>> plot_weights(ax, run.champion())
-    """
-    controller = agent.policy.controller
-    matrix = controller.weight_matrix(agent.policy.spaces, agent.weights, agent.memory)
-    if matrix is None:
-        raise InputError(f"A {type(controller).__name__} controller has no weight_matrix to draw.")
-    values, sources, targets = matrix
-    scale = CenteredNorm(halfrange=float(abs(values).max()) or 1)
-    cells = ax.imshow(values, "RdBu_r", scale, aspect="auto", interpolation="none")
-    if len(sources) <= _MAX_NAMED_INPUTS:
-        ax.set_xticks(range(len(sources)), map(as_text, sources), rotation=45, ha="right", c=INK)
-    ax.set_yticks(range(len(targets)), map(as_text, targets), color=INK)
-    ax.set_ylabel("" if targets else "hidden neurons")
-    ax.tick_params(length=0)
-    ax.grid(False)
-    ax.spines[:].set_visible(False)
-    bar = ax.figure.colorbar(cells, ax=ax, label="weight", aspect=30)
-    bar.ax.spines["outline"].set_visible(False)
 
 
 def _liveliest(actions: np.ndarray, ticks: int) -> int:
@@ -214,15 +181,6 @@ def _liveliest(actions: np.ndarray, ticks: int) -> int:
         return 0
     change = totals[2 * half :] - 2 * totals[half:-half] + totals[: -2 * half]
     return int(np.sqrt(abs(change)).sum(axis=1).argmax())  # the root favours a change in several
-
-
-@jax.jit
-def _potentials_mv(neuron: izhikevich.Neuron, currents: jax.Array) -> jax.Array:
-    def step(membrane: PyTree, current: jax.Array) -> tuple[PyTree, jax.Array]:
-        membrane, spiked = izhikevich.step(neuron, membrane, current)
-        return membrane, jnp.where(spiked, izhikevich.PEAK_MV, membrane.v_mv)[0]
-
-    return jax.lax.scan(step, izhikevich.rest(neuron, 1), currents)[1]
 
 
 def _colour(output: int) -> str:

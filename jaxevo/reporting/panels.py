@@ -5,10 +5,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from jaxevo import plots
+from jaxevo.evaluation.agent import Agent
+from jaxevo.plots.networks import count_links, is_plastic
 from jaxevo.plots.neurons import has_spikes
 from jaxevo.reporting.content import Panel
 from jaxevo.reporting.figures import blank
 from jaxevo.reporting.subject import Subject
+
+_LEGIBLE_LINKS = 400
 
 
 def champion_panels(subject: Subject) -> Iterator[Panel]:
@@ -21,9 +25,7 @@ def champion_panels(subject: Subject) -> Iterator[Panel]:
         if drive and has_spikes(agent):
             yield _spikes(plots.record_spikes(agent, drive))
         if agent.policy.controller.weight_matrix(agent.policy.spaces, agent.weights, agent.memory):
-            panel = blank("weights", "Weights", "From each column's input to each row's neuron.")
-            plots.plot_weights(panel.figure.gca(), agent)
-            yield panel
+            yield from _weights(agent, drive)
     if subject.run.front is not None:
         yield _pareto(subject.run.front)
 
@@ -72,6 +74,22 @@ def _spikes(spikes: plots.Spikes) -> Panel:
     plots.plot_membranes(membranes, spikes)
     raster.axvspan(*membranes.get_xlim(), color="black", alpha=0.06, linewidth=0)
     return panel
+
+
+def _weights(agent: Agent, drive: plots.Drive | None) -> Iterator[Panel]:
+    panel = blank("weights", "Weights", "From each column's source to each row's neuron.")
+    plots.plot_weights(panel.figure.gca(), agent)
+    yield panel
+    if 0 < count_links(agent) <= _LEGIBLE_LINKS:
+        caption = "Red links excite and blue ones inhibit. Hollow circles are hidden neurons."
+        panel = blank("network", "Network", caption)
+        plots.plot_network(panel.figure.gca(), agent)
+        yield panel
+    if drive and is_plastic(agent):
+        caption = "How far each weight moves from its inherited value during the episode."
+        panel = blank("plasticity", "Weights over time", caption)
+        plots.plot_weight_changes(panel.figure.gca(), plots.record_weights(agent, drive))
+        yield panel
 
 
 def _pareto(front: pd.DataFrame) -> Panel:

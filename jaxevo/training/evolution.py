@@ -48,6 +48,8 @@ class EvolutionLearner:
     """The plain loop: one generation after another."""
 
     def __init__(self, algorithm: Algorithm, task: Task, config: Config) -> None:
+        if algorithm.evolves_topology:
+            algorithm = algorithm.wired(task.policy.wiring())
         self.algorithm, self.task, self.config = algorithm, task, config
         self.shape = (config.runs, config.population, task.policy.evolved_genes)
         self.retests = Retests.of(algorithm)

@@ -62,6 +62,8 @@ def resolve(base: Keys, changes: Mapping[str, Any], trust: bool) -> tuple[Config
     for kind in REGISTRY:
         if kind not in parts:
             parts[kind] = components.build(kind, getattr(config, kind), trust)
+    if getattr(parts["algorithm"], "evolves_topology", False):
+        parts["controller"] = parts["controller"].with_evolved_topology()
     sections: Keys = {kind: components.describe(kind, part) for kind, part in parts.items()}
     return dataclasses.replace(config, **sections), parts
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jaxevo._internal.files import naming_errors, write_atomic
+from jaxevo.config.components import own_classes
 from jaxevo.config.registry import REGISTRY
 from jaxevo.config.schema import Config
 from jaxevo.controllers.module import Module
@@ -105,16 +106,15 @@ class _Recorder:
 
 def _how_to_resume(config: Config, out: Path) -> str:
     """The command that resumes a run, or the call if only the running program has its classes."""
-    names = {kind: getattr(config, kind)["name"] for kind in REGISTRY}
-    own = {kind: name for kind, name in names.items() if name not in REGISTRY[kind]}
+    own = {x: kind for kind in REGISTRY for x in own_classes(kind, getattr(config, kind))}
     given = "".join(
-        f", {kind}=..." for kind, name in own.items() if "<locals>" in name or name == _MODULE
+        f", {kind}=..." for name, kind in own.items() if "<locals>" in name or name == _MODULE
     )
-    if given or any(name.startswith("__main__:") for name in own.values()):
+    if given or any(name.startswith("__main__:") for name in own):
         return f"jaxevo.resume({str(out)!r}, trust=True{given}), where your classes are defined"
     command = f"python -m jaxevo.train resume={shlex.quote(str(out))}" + " trust=true" * bool(own)
     script_folder = Path(sys.path[0]).absolute()
-    packages = {name.partition(":")[0].partition(".")[0] for name in own.values()}
+    packages = {name.partition(":")[0].partition(".")[0] for name in own}
     is_beside_script = any(
         (script_folder / f"{p}{s}").exists() for p in packages for s in ("", ".py")
     )

@@ -99,8 +99,8 @@ def test_a_trace_shows_the_spikes_that_act_counts():
     arguments = CAR, policy.weights(genome), policy.reset(genome, 0), OBSERVATIONS[0]
     trace = jax.jit(controller.trace, static_argnums=0)(*arguments)
     memory, _ = jax.jit(controller.act, static_argnums=0)(*arguments)
-    assert trace.v_mv.shape == (20, 5 + 4)
-    assert memory.spikes == trace.spiked.sum() == (trace.v_mv == 30).sum() > 0
+    assert trace.potential.shape == (20, 5 + 4)
+    assert memory.spikes == trace.spiked.sum() == (trace.potential == 30).sum() > 0
 
 
 def test_outputs_become_signed_unsigned_and_discrete_actions():

@@ -23,7 +23,9 @@ from jaxevo.rollout import Trial, rollout
 from tests.fused.programs import once
 
 COUNT = 400
-FIXED_FOR_AN_EPISODE = re.compile(r"\.state\.(race\.(course\..*|grid_m)|seed|place\.(slot|tiles))")
+FIXED_FOR_AN_EPISODE = re.compile(
+    r"\.state\.(race\.(course\..*|grid_m)|seed|place\.(slot|tiles))|\.memory\..*\.fan_out.*"
+)
 
 # How many steps a number takes to reach 1, which differs wildly between neighbours.
 COLLATZ = Loop(

@@ -200,7 +200,7 @@ def test_evaluate_films(tmp_path):
 @pytest.mark.parametrize(
     ("command", "word", "cause"),
     [
-        (export, "out=driver.nir", "does not write .nir"),
+        (export, "out=driver.pt", "does not write .pt"),
         (export, "out=driver.ONNX", "does not write .ONNX"),
         (publish, "out=s3://bucket/x", "is a URL"),
         (evaluate, "seed=best", "seed"),

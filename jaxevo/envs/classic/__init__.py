@@ -1,0 +1,1 @@
+"""The small tasks on which papers compare ways to evolve networks."""
