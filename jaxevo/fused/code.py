@@ -1,27 +1,31 @@
 """Writes the text of one LLVM function: values, variables and structured control flow."""
 
 import contextlib
-import itertools
-import re
-from collections import ChainMap
+import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-BOOL, INT, UINT, FLOAT = map(np.dtype, ("bool", "int32", "uint32", "float32"))
-KEY = np.dtype("uint64")  # both words of a threefry key, or the bits of a double
-DOUBLE = np.dtype("float64")  # only inside a function
-_TYPES = {BOOL: "i1", INT: "i32", UINT: "i32", FLOAT: "float", KEY: "i64", DOUBLE: "double"}
+from jaxevo.fused.listing import Listing
 
-_REGISTER = re.compile(r"%v(\d+)")
+BOOL, INT, UINT, FLOAT, DOUBLE = map(np.dtype, ("bool", "int32", "uint32", "float32", "float64"))
+KEY = np.dtype("uint64")  # also both words of a threefry key
+TYPES = {BOOL: "i1", FLOAT: "float", DOUBLE: "double"} | {
+    np.dtype(f"{kind}{size}"): f"i{8 * size}" for kind in "iu" for size in (1, 2, 4, 8)
+}
 
 MAX_INSTRUCTIONS = 1_000_000  # beyond this, LLVM would take many minutes
+MAX_WORDS = 2**20  # that an item holds in memory at once: 64 MB for each core with AVX-512
+_MAX_GPU_WORDS = 2**16  # half of what a thread may have
+_MAX_STACK_BYTES = 2**18
 
 
 class Unsupported(Exception):
     """The loop is beyond this compiler. The message completes "The rollout ..."."""
+
+    located = False  # whether the message names a line of the user's source
 
 
 @dataclass(eq=False, slots=True)
@@ -42,10 +46,21 @@ class Value:
 
 def constant(number: object, dtype: np.dtype = INT) -> Value:
     """A value that is known while compiling."""
-    known = np.asarray(number).astype(dtype)[()]
+    known: Any = number if type(number) is dtype.type else np.asarray(number).astype(dtype)[()]
     if dtype.kind == "f":  # LLVM spells floats as the bits of the equal double
-        return Value(f"0x{np.float64(known).view(np.uint64):016X}", dtype, known=known)
+        return Value(f"0x{struct.pack('>d', known).hex().upper()}", dtype, known=known)
     return Value(str(known).lower(), dtype, known=known)
+
+
+def require_fits(words: int, limit: int = MAX_WORDS) -> None:
+    """Refuses what would not fit a lane's memory."""
+    if words > limit:
+        raise Unsupported(f"holds {words:,} numbers for each item, over {limit:,}")
+
+
+def line_of(register: str) -> int:
+    """The number of the line that defines a register."""
+    return int(register.removeprefix("%v"))
 
 
 class Code:
@@ -53,36 +68,40 @@ class Code:
 
     def __init__(self, lanes: int) -> None:
         self.lanes = lanes
+        self.has_libc = False  # whether it may call the C library, which a GPU lacks
         self.mask = constant(True, BOOL)  # the lanes whose results matter at this point
         self.substitutes: dict[str, Callable[..., Value]] = {}  # for some float instructions
         self.declarations: dict[str, None] = {}  # a set that keeps its order
-        self._entry: list[str] = []
-        self._lines: list[str] = []
-        self._numbers = itertools.count()
-        self._written: ChainMap[str, Any] = ChainMap()
-        self._operands: dict[str, list[int]] = {}  # the registers that each one is made from
+        self.listing = Listing()
+        self.frames: list[Any] = []  # a `lowering.Frame` for each jaxpr under way
+        self._written: dict[str, Any] = {}  # what is in scope, with the innermost scope's last
 
     def body(self) -> str:
-        """All instructions so far."""
-        return "\n".join(self._entry + self._lines)
+        """All instructions so far that have an effect, after the arena for large arrays."""
+        lines, size = self.listing.finish()
+        require_fits(size // (4 * self.lanes), MAX_WORDS if self.has_libc else _MAX_GPU_WORDS)
+        if self.has_libc and size > _MAX_STACK_BYTES:
+            self.declarations["declare noalias ptr @aligned_alloc(i64, i64)"] = None
+            self.declarations["declare void @free(ptr)"] = None
+            arena = f"%arena = call ptr @aligned_alloc(i64 64, i64 {size})"
+            return "\n".join([arena, *lines, "call void @free(ptr %arena)"])
+        return "\n".join([f"%arena = alloca [{size} x i8], align 64", *lines])
 
     def type(self, dtype: np.dtype, varying: bool) -> str:
         """LLVM's name for the type of a value."""
-        return f"<{self.lanes} x {_TYPES[dtype]}>" if varying else _TYPES[dtype]
+        return f"<{self.lanes} x {TYPES[dtype]}>" if varying else TYPES[dtype]
 
-    def do(self, statement: str) -> None:
-        """Writes a line."""
-        if len(self._lines) > MAX_INSTRUCTIONS:
-            raise Unsupported(f"needs more than {MAX_INSTRUCTIONS:,} instructions")
-        self._lines.append(statement)
+    def do(self, statement: str, target: str = "%v0") -> None:
+        """Writes a line. A store to a `target` from `allocate` is dropped if nothing reads that."""
+        self._add(statement, line_of(target))
 
     def assign(self, instruction: str, pure: bool = True) -> str:
         """The register that holds an instruction's result."""
-        name = self._written.get(instruction) if pure else None
-        if name is None:
-            name = self._written[instruction] = f"%v{next(self._numbers)}"
-            self._operands[name] = [int(number) for number in _REGISTER.findall(instruction)]
-            self.do(f"{name} = {instruction}")
+        if not pure:
+            reads = instruction.startswith("load") or "@llvm.masked.gather" in instruction
+            return f"%v{self._add(instruction, None if reads else 0, named=True)}"
+        if (name := self._written.get(instruction)) is None:
+            name = self._written[instruction] = f"%v{self._add(instruction, None, named=True)}"
         return name
 
     def once[T](self, name: str, write: Callable[[], T]) -> T:
@@ -93,25 +112,18 @@ class Code:
 
     def derives(self, value: Value, source: Value) -> bool:
         """Whether a value was computed from another, with no variable or memory in between."""
-        first, waiting = int(source.text.removeprefix("%v")), [value.text]
-        seen: set[int] = set()
-        while waiting and first not in seen:
-            new = {n for n in self._operands.get(waiting.pop(), ()) if n >= first} - seen
-            seen |= new
-            waiting += (f"%v{number}" for number in new)
-        return first in seen
+        computed = value.text.startswith("%v")
+        return computed and self.listing.derives(line_of(value.text), line_of(source.text))
 
     def allocate(self, type_: str, align: int = 64) -> str:
         """A pointer to stack memory. LLVM moves it into registers where it can."""
-        name = f"%v{next(self._numbers)}"
-        self._entry.append(f"{name} = alloca {type_}, align {align}")
-        return name
+        return f"%v{self.listing.add_variable(f'alloca {type_}, align {align}')}"
 
     def operand(self, value: Value, varying: bool) -> str:
         """The text of a value, copied to all lanes if a vector is wanted."""
         if value.varying or not varying:
             return value.text
-        scalar, vector = _TYPES[value.dtype], self.type(value.dtype, True)
+        scalar, vector = TYPES[value.dtype], self.type(value.dtype, True)
         if value.known is not None:
             return f"splat ({scalar} {value.text})"
         first = self.assign(f"insertelement {vector} poison, {scalar} {value.text}, i32 0")
@@ -122,11 +134,11 @@ class Code:
         """An operand with its type in front."""
         return f"{self.type(value.dtype, varying)} {self.operand(value, varying)}"
 
-    def call(self, result: str, function: str, *arguments: str) -> str:
-        """The register that holds the result of a pure intrinsic, given typed arguments."""
+    def call(self, result: str, function: str, *arguments: str, pure: bool = True) -> str:
+        """The register that holds the result of an intrinsic, given typed arguments."""
         types = ", ".join(a[: a.index(">") + 1] if a[0] == "<" else a.split()[0] for a in arguments)
         self.declarations[f"declare {result} @{function}({types})"] = None
-        return self.assign(f"call {result} @{function}({', '.join(arguments)})")
+        return self.assign(f"call {result} @{function}({', '.join(arguments)})", pure)
 
     def any(self, condition: Value) -> Value:
         """Whether a condition holds in any lane."""
@@ -145,23 +157,21 @@ class Code:
     @contextlib.contextmanager
     def when(self, condition: Value, rarely: bool = False) -> Iterator[None]:
         """Code that runs, in all lanes, if the condition holds in any."""
-        end = self._label()
-        with self._scope():
-            self._leave_unless(condition, end, rarely)
+        with self._block() as block:
+            self._leave_unless(block, condition, rarely)
             yield
-        self.do(f"br label %{end}\n{end}:")
+            self._add(f"br label %end{block}\nend{block}:", block)
 
     @contextlib.contextmanager
     def loop(self) -> Iterator[Callable[[Value], None]]:
         """Code that repeats. Yields a function that leaves unless a condition holds in any lane."""
-        top, end = self._label(), self._label()
-        self.do(f"br label %{top}\n{top}:")
-        with self._scope():
-            yield lambda condition: self._leave_unless(condition, end)
-        number = next(self._numbers) + 1
-        self.declarations['!0 = !{!"llvm.loop.unroll.disable"}'] = None
-        self.declarations[f"!{number} = distinct !{{!{number}, !0}}"] = None
-        self.do(f"br label %{top}, !llvm.loop !{number}\n{end}:")
+        with self._block() as block:
+            self._add(f"br label %top{block}\ntop{block}:", block)
+            yield lambda condition: self._leave_unless(block, condition)
+            self.declarations['!0 = !{!"llvm.loop.unroll.disable"}'] = None
+            self.declarations[f"!{block} = distinct !{{!{block}, !0}}"] = None
+            end = self._add(f"br label %top{block}, !llvm.loop !{block}\nend{block}:", block)
+            self.listing.loops.append((block, end))
 
     @contextlib.contextmanager
     def repeat(self, times: int) -> Iterator[Value]:
@@ -173,18 +183,24 @@ class Code:
             yield index
             counter.set(Value(self.assign(f"add nsw i32 {index.text}, 1"), INT))
 
-    def _label(self) -> str:
-        return f"b{next(self._numbers)}"
+    def _add(self, text: str, needed_by: int | None, named: bool = False) -> int:
+        if len(self.listing.lines) > MAX_INSTRUCTIONS:
+            raise Unsupported(f"needs more than {MAX_INSTRUCTIONS:,} instructions")
+        return self.listing.add(text, needed_by, named)
 
-    def _leave_unless(self, condition: Value, end: str, rarely: bool = False) -> None:
-        stay, odds = self._label(), ', !prof !{!"branch_weights", i32 1, i32 100000}' * rarely
-        self.do(f"br i1 {self.any(condition).text}, label %{stay}, label %{end}{odds}\n{stay}:")
+    def _leave_unless(self, block: int, condition: Value, rarely: bool = False) -> None:
+        holds, stay = self.any(condition).text, f"stay{len(self.listing.lines)}"
+        odds = ', !prof !{!"branch_weights", i32 1, i32 100000}' * rarely
+        self._add(f"br i1 {holds}, label %{stay}, label %end{block}{odds}\n{stay}:", block)
 
     @contextlib.contextmanager
-    def _scope(self) -> Iterator[None]:
-        self._written = self._written.new_child()
-        yield
-        self._written = self._written.parents
+    def _block(self) -> Iterator[int]:
+        outer, in_scope = self.listing.block, len(self._written)
+        self.listing.block = self.listing.add("")
+        yield self.listing.block
+        self.listing.block = outer
+        while len(self._written) > in_scope:
+            self._written.popitem()
 
 
 class Variable:
@@ -204,4 +220,5 @@ class Variable:
 
     def set(self, value: Value) -> None:
         """Replaces the value in all lanes."""
-        self._code.do(f"store {self._code.typed(value, self._varying)}, ptr {self._pointer}")
+        store = f"store {self._code.typed(value, self._varying)}, ptr {self._pointer}"
+        self._code.do(store, self._pointer)

@@ -60,6 +60,7 @@ def vector_lanes(chip: llvm.Chip) -> int:
 def module_text(program: Program, chip: llvm.Chip, lanes: int) -> str:
     """The LLVM module whose function `kernel` is one thread's work."""
     code, x86 = Code(lanes), chip.triple.startswith("x86")
+    code.has_libc = True
     if x86:
         code.substitutes = code.substitutes | extremes.SUBSTITUTES
     write_kernel(code, program, code.any)

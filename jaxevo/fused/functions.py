@@ -15,7 +15,6 @@ from jax import Array, lax
 
 MODERATE_ANGLE = 2.0**17
 
-_SIGN_BIT = np.int32(-(2**31))
 _ROUNDER = 1.5 * 2**23  # adding it rounds to a whole number, which lands in the low bits
 
 
@@ -32,16 +31,16 @@ def _polynomial(
 
 
 def _bits(x: Array) -> Array:
-    return lax.bitcast_convert_type(x, jnp.int32)
+    return lax.bitcast_convert_type(x, f"int{8 * x.dtype.itemsize}")
 
 
 def _float(bits: Array) -> Array:
-    return lax.bitcast_convert_type(bits, jnp.float32)
+    return lax.bitcast_convert_type(bits, f"float{8 * bits.dtype.itemsize}")
 
 
 def _flip_sign(x: Array, bits: Array) -> Array:
     """x, negated if the top one of the bits is set."""
-    return _float(_bits(x) ^ (bits & _SIGN_BIT))
+    return _float(_bits(x) ^ (bits & np.iinfo(bits.dtype).min))
 
 
 def _reduce(x: Array, period: float, parts: int, tail: float = 0.0) -> tuple[Array, Array]:
@@ -173,9 +172,12 @@ def _erf_inv(x: Array) -> Array:
     return x * jnp.where(abs(x) == 1, np.inf, lax.select(w < 5, centre, tails))
 
 
-def _rank(x: Array) -> Array:
+def rank(x: Array) -> Array:
     """An integer that orders as x does in IEEE 754's total order. An integer is its own rank."""
-    return _bits(x) ^ ((_bits(x) >> 31) & ~_SIGN_BIT) if x.dtype == np.float32 else x
+    if x.dtype.kind != "f":
+        return x
+    limits = np.iinfo(_bits(x).dtype)
+    return _bits(x) ^ ((_bits(x) >> limits.bits - 1) & limits.max)
 
 
 def round_away_from_zero(x: Array) -> Array:
@@ -204,14 +206,17 @@ PRIMITIVES: dict[str, Callable[..., jax.Array]] = {
     "erf_inv": _erf_inv,
     "exp": _exp,
     "expm1": _expm1,
-    "le_to": lambda x, y: _rank(x) <= _rank(y),
     "log1p": _log1p,
-    "logistic": lambda x: 1 / (1 + _exp(-x)),
-    "lt_to": lambda x, y: _rank(x) < _rank(y),
-    "one_minus_square": lambda x: (1 - x) * (1 + x),
-    "rsqrt": lambda x: 1 / lax.sqrt(x),
     "sinh": _sinh,
     "tanh": _tanh,
+}
+
+OF_ANY_WIDTH: dict[str, Callable[..., jax.Array]] = {
+    "le_to": lambda x, y: rank(x) <= rank(y),
+    "logistic": lambda x: 1 / (1 + (_exp if x.dtype == np.float32 else lax.exp)(-x)),
+    "lt_to": lambda x, y: rank(x) < rank(y),
+    "one_minus_square": lambda x: (1 - x) * (1 + x),
+    "rsqrt": lambda x: 1 / lax.sqrt(x),
 }
 
 OF_ANGLES: dict[str, Callable[..., jax.Array]] = {

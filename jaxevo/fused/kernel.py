@@ -12,12 +12,14 @@ from jax.extend.core import ClosedJaxpr
 
 from jaxevo._internal import trees
 from jaxevo._internal.trees import PyTree, Signature
-from jaxevo.fused import arrays, rules, scalars
-from jaxevo.fused.code import BOOL, INT, Code, Unsupported, Value, Variable, constant
+from jaxevo.fused import arrays, rolling, scalars
+from jaxevo.fused.carry import Carry
+from jaxevo.fused.code import BOOL, INT, Code, Unsupported, Value, Variable, constant, require_fits
 from jaxevo.fused.layout import Layout
 from jaxevo.fused.loop import Loop
-from jaxevo.fused.lowering import lower, prune
-from jaxevo.fused.memory import REGISTER_WORDS, Columns, Table, address, require_fits, to_words
+from jaxevo.fused.lowering import prune
+from jaxevo.fused.memory import REGISTER_WORDS, Columns, Table, address
+from jaxevo.fused.rules import lower
 
 POINTERS = ("shared", "items", "results", "queue")
 _CACHE_LINE_WORDS = 16
@@ -64,7 +66,7 @@ def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Va
     """Writes the body of the kernel. `in_any_lane` polls all lanes that execute together."""
     item = Columns(code, program.item.words)
     inputs = [*program.shared.views(Table("%shared")), *program.item.views(item)]
-    state = rules.control.Carry(code, rules.control.zeros(program.start.out_avals))
+    state = Carry(code, [arrays.zeros(x) for x in program.start.out_avals])
     ticket = Columns(code, 1)  # the index of each lane's item, or -1 once the queue is empty
     finished = Variable(code, constant(True, BOOL))
     item.clear(code)  # lanes without an item still compute
@@ -81,11 +83,10 @@ def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Va
             state.set(lower(code, program.start, *inputs), where=fresh)
 
         with code.masked(busy), code.loop() as tick_unless:
-            present = state.get()
-            done = arrays.elements(code, lower(code, program.done, *present)[0]).item()
+            done = arrays.elements(code, lower(code, program.done, *state.get())[0]).item()
             finished.set(scalars.both(code, busy, done))
             tick_unless(scalars.invert(code, in_any_lane(finished.get())))
-            state.set(lower(code, program.step, *inputs, *present))
+            state.set(lower(code, program.step, *inputs, *state.get(to_overwrite=True)))
 
         with code.masked(finished.get()):
             _hand_in(code, program, lower(code, program.finish, *state.get()), ticket)
@@ -125,10 +126,8 @@ def _hand_in(code: Code, program: Program, results: list[arrays.Array], ticket: 
     """Writes the results of the lanes in the mask."""
     words = program.result.words
     columns = Columns(code, words)
-    values = [value for result in results for value in arrays.elements(code, result).flat]
-    values = [word for value in values for word in to_words(code, value)]
-    for offset, value in enumerate(values):
-        columns.store(code, constant(0), offset, value)
+    for place, result in zip(program.result.views(columns), results, strict=True):
+        rolling.write(code, place, result)
     with _each_lane(code, code.mask) as lane:
         index = code.assign(f"load i32, ptr {ticket.cell(code, constant(0), lane)}", pure=False)
         row = address(code, "%results", Value(index, INT), f"[{words} x i32]")

@@ -10,6 +10,8 @@ from llvmlite import binding
 
 from jaxevo._internal.cache import cache_folder, read_entry, write_entry
 
+_LONG_LINES = 12_000  # for longer modules, the full pipeline doubles the wait and gains nothing
+
 
 class Chip(NamedTuple):
     """What to compile for, in LLVM's terms."""
@@ -37,7 +39,15 @@ def optimise(text: str, chip: Chip) -> binding.ModuleRef:
     options = binding.create_pipeline_tuning_options(speed_level=2)
     options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
     builder = binding.create_pass_builder(machine, options)
-    builder.getModulePassManager().run(module, builder)
+    if text.count("\n") <= _LONG_LINES:
+        passes = builder.getModulePassManager()
+    else:
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_loop_rotate_pass()
+    passes.run(module, builder)
     return module
 
 

@@ -1,18 +1,24 @@
 """Walks a jaxpr and hands each equation to the rule for its primitive."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, cast
 
 import jax
 import numpy as np
 from jax.core import ShapedArray
+from jax.extend import source_info_util
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
 from jax.interpreters.partial_eval import dce_jaxpr
 
-from jaxevo.fused import arrays
-from jaxevo.fused.arrays import Array
+from jaxevo.fused import arrays, rolling
+from jaxevo.fused.arrays import Array, Formula, View
 from jaxevo.fused.code import Code, Unsupported
+from jaxevo.fused.memory import Columns
 
 Rule = Callable[..., Array | Sequence[Array]]
 """Takes the code, the equation and its operands, and returns its result or results."""
@@ -20,12 +26,16 @@ Rule = Callable[..., Array | Sequence[Array]]
 RULES: dict[str, Rule] = {}
 """The table of primitives, filled by the modules of `rules`."""
 
+_OWN_FOLDER = str(Path(__file__).parent)
+_FUSING: set[str] = set()
 
-def rule(*primitives: str) -> Callable[[Rule], Rule]:
-    """Enters a function in the table."""
+
+def rule(*primitives: str, fuses: bool = False) -> Callable[[Rule], Rule]:
+    """Enters a function in the table. One that `fuses` takes a `Formula`, and reads it once."""
 
     def enter(function: Rule) -> Rule:
         RULES.update(dict.fromkeys(primitives, function))
+        _FUSING.update(primitives if fuses else ())
         return function
 
     return enter
@@ -38,24 +48,28 @@ def composite[F: Callable](primitive: str, core_ranks: Sequence[int] = ()) -> Ca
     """
 
     def enter(function: F) -> F:
-        @rule(primitive)
+        @rule(primitive, fuses=True)
         def expand(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
             types = tuple(type_of(atom) for atom in equation.invars)
             batch = types[0].ndim - core_ranks[0] if core_ranks else 0
-            closed = _traced(function, batch, types, **equation.params)
-            return lower(code, closed, *operands)
+            return lower(code, traced(function, types, batch, **equation.params), *operands)
 
         return function
 
     return enter
 
 
-@functools.lru_cache(maxsize=256)
-def _traced(function: Callable, batch: int, types: tuple, /, **params: Any) -> ClosedJaxpr:
+@functools.lru_cache(maxsize=512)
+def traced(function: Callable, types: tuple, batch: int = 0, /, **params: Any) -> ClosedJaxpr:
+    """The jaxpr of one of the compiler's own functions, whatever the user's settings."""
     function = functools.partial(function, **params)
     for _ in range(batch):
         function = jax.vmap(function)
-    return jax.make_jaxpr(function)(*(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in types))
+    with (
+        jax.enable_x64(any(x.dtype.itemsize == 8 for x in types)),
+        jax.numpy_dtype_promotion("standard"),
+    ):
+        return jax.make_jaxpr(function)(*(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in types))
 
 
 def prune(
@@ -81,37 +95,115 @@ def result_type(equation: JaxprEqn) -> ShapedArray:
     return type_of(equation.outvars[0])
 
 
-def _live_equations(closed: ClosedJaxpr) -> list[JaxprEqn]:
-    needed, live = set(variables(closed.jaxpr.outvars)), []
-    for equation in reversed(closed.jaxpr.eqns):
-        if equation.effects or not needed.isdisjoint(equation.outvars):
-            needed.update(variables(equation.invars))
+def needed(equations: Sequence[JaxprEqn], results: Sequence[Var | Literal]) -> list[JaxprEqn]:
+    """Those of the equations that some results depend on, or that have effects."""
+    wanted, live = set(variables(results)), []
+    for equation in reversed(equations):
+        if equation.effects or not wanted.isdisjoint(equation.outvars):
+            wanted.update(variables(equation.invars))
             live.append(equation)
     return live[::-1]
 
 
+@contextlib.contextmanager
+def _locating(equation: JaxprEqn) -> Iterator[None]:
+    """Adds the innermost line of the user's source to a refusal."""
+    try:
+        yield
+    except Unsupported as refusal:
+        place = source_info_util.summarize(equation.source_info)
+        if place and not refusal.located and not place.startswith(_OWN_FOLDER):
+            refusal.args, refusal.located = (f"{refusal} at {place}",), True
+        raise
+
+
+def _apply(code: Code, equation: JaxprEqn, operands: list[Array]) -> Sequence[Array]:
+    name, types = equation.primitive.name, [type_of(variable) for variable in equation.outvars]
+    if name not in RULES:
+        raise Unsupported(f"uses the primitive {name!r}")
+    for type_ in types:
+        arrays.element_type(type_.dtype)
+    if not equation.effects and not any(type_.size for type_ in types):
+        return [np.empty(type_.shape, object) for type_ in types]  # so no rule has to think of it
+    if name not in _FUSING:
+        operands = [rolling.computed(code, x) for x in operands]
+    result = RULES[name](code, equation, *operands)
+    return result if isinstance(result, list | tuple) else [cast(Array, result)]
+
+
+class Frame:
+    """A jaxpr that is being lowered, inside a `with`. It can give some results before others.
+
+    Attributes:
+        bound: The array of each variable that is still to be read.
+        reads: How often each is still to be read.
+    """
+
+    def __init__(self, code: Code, closed: ClosedJaxpr, operands: Sequence[Array]) -> None:
+        self._code, self._jaxpr = code, closed.jaxpr
+        self._waiting = needed(self._jaxpr.eqns, self._jaxpr.outvars)
+        atoms = [x for equation in self._waiting for x in equation.invars]
+        self.reads = Counter(variables([*atoms, *self._jaxpr.outvars]))
+        self.bound: dict[Var, Array] = {}
+        self._bind(self._jaxpr.invars, operands)
+        for variable, numbers in zip(self._jaxpr.constvars, closed.consts, strict=True):
+            if variable in self.reads:
+                self.bound[variable] = arrays.known(numbers, type_of(variable).dtype)
+
+    def __enter__(self) -> "Frame":
+        self._code.frames.append(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._code.frames.pop()
+
+    def results(self, wanted: Sequence[bool] | None = None) -> list[Array]:
+        """Writes what is missing of the wanted results, or of all, and returns those."""
+        atoms, now, self._waiting = self._jaxpr.outvars, self._waiting, []
+        if wanted is not None:
+            atoms = list(itertools.compress(atoms, wanted))
+            waiting, now = now, needed(now, atoms)
+            taken = set(map(id, now))
+            self._waiting = [x for x in waiting if id(x) not in taken]
+        for equation in now:
+            with _locating(equation):
+                operands = list(map(self._take, equation.invars))
+                self._bind(equation.outvars, _apply(self._code, equation, operands))
+        return list(map(self._read, atoms))
+
+    def _bind(self, names: Sequence[Var], values: Sequence[Array]) -> None:
+        for name, x in zip(names, values, strict=True):
+            if reads := self.reads.get(name):
+                waits = isinstance(x, Formula) and reads == 1 and rolling.is_large(x)
+                self.bound[name] = x if waits else rolling.computed(self._code, x)
+
+    def _read(self, atom: Var | Literal) -> Array:
+        if isinstance(atom, Var):
+            return self.bound[atom]
+        return arrays.known(atom.val, type_of(atom).dtype)
+
+    def _take(self, atom: Var | Literal) -> Array:
+        array = self._read(atom)
+        if isinstance(atom, Var):
+            self.reads[atom] -= 1
+            if not self.reads[atom]:
+                del self.bound[atom]
+        return array
+
+
 def lower(code: Code, closed: ClosedJaxpr, *operands: Array) -> list[Array]:
     """Writes the code of a jaxpr, and returns its results."""
-    jaxpr = closed.jaxpr
-    bound: dict[Var, Array] = dict(zip(jaxpr.invars, operands, strict=True))
-    for variable, numbers in zip(jaxpr.constvars, closed.consts, strict=True):
-        bound[variable] = arrays.known(numbers, type_of(variable).dtype)
+    with Frame(code, closed, operands) as frame:
+        return frame.results()
 
-    def read(atom: Var | Literal) -> Array:
-        return bound[atom] if isinstance(atom, Var) else arrays.known(atom.val, type_of(atom).dtype)
 
-    for equation in _live_equations(closed):
-        primitive = equation.primitive
-        if primitive.name not in RULES:
-            raise Unsupported(f"uses the primitive {primitive.name!r}")
-        for variable in equation.outvars:
-            arrays.element_type(type_of(variable).dtype)
-        types = [type_of(variable) for variable in equation.outvars]
-        result: Array | Sequence[Array]
-        if equation.effects or any(type_.size for type_ in types):
-            result = RULES[primitive.name](code, equation, *map(read, equation.invars))
-        else:  # so no rule has to think of empty results
-            result = [np.empty(type_.shape, object) for type_ in types]
-        results = result if isinstance(result, Sequence) else [result]
-        bound.update(zip(equation.outvars, results, strict=True))
-    return [read(atom) for atom in jaxpr.outvars]
+@contextlib.contextmanager
+def holding(code: Code, held: Sequence[Array]) -> Iterator[None]:
+    """Keeps arrays from being overwritten, which a rule will read again after lowering a jaxpr."""
+    views = (x for array in held for x in arrays.leaves(array) if isinstance(x, View))
+    owners = {x.memory: x.memory.owner for x in views if isinstance(x.memory, Columns)}
+    for memory in owners:
+        memory.owner = None
+    yield
+    for memory, owner in owners.items():
+        memory.owner = owner

@@ -7,17 +7,24 @@ optimiser makes of the code.
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from jaxevo.fused.code import BOOL, DOUBLE, FLOAT, INT, KEY, UINT, Code, Value, constant
+from jaxevo.fused.code import BOOL, DOUBLE, FLOAT, KEY, UINT, Code, Value, constant
+
+
+def _quotient(x: Any, y: Any) -> Any:
+    """What an instruction gives. That of integers is exact and rounded towards 0."""
+    return x / y if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y
+
 
 # name: how to fold constants; the instruction for floats, signed and unsigned integers.
 _INSTRUCTIONS: dict[str, tuple[Callable, str, str, str]] = {
     "add": (np.add, "fadd", "add", "add"),
     "sub": (np.subtract, "fsub", "sub", "sub"),
     "mul": (np.multiply, "fmul", "mul", "mul"),
-    "div": (np.divide, "fdiv", "sdiv", "udiv"),
+    "div": (_quotient, "fdiv", "sdiv", "udiv"),
     "and": (np.bitwise_and, "", "and", "and"),
     "or": (np.bitwise_or, "", "or", "or"),
     "xor": (np.bitwise_xor, "", "xor", "xor"),
@@ -38,8 +45,18 @@ _INSTRUCTIONS: dict[str, tuple[Callable, str, str, str]] = {
     "rint": (np.rint, "llvm.roundeven", "", ""),
     "neg": (np.negative, "fneg", "", ""),
     "fma": (lambda x, y, z: np.float64(x) * y + z, "llvm.fma", "", ""),
-    "popcount": (lambda x: np.bitwise_count(x.view(UINT)), "", "llvm.ctpop", "llvm.ctpop"),
+    "popcount": (
+        lambda x: np.bitwise_count(x.view(unsigned(x.dtype))),
+        "",
+        "llvm.ctpop",
+        "llvm.ctpop",
+    ),
 }
+
+
+def unsigned(dtype: np.dtype) -> np.dtype:
+    """The unsigned integers that are as wide as a dtype."""
+    return np.dtype(f"u{dtype.itemsize}")
 
 
 def apply(name: str, code: Code, *values: Value) -> Value:
@@ -89,7 +106,7 @@ def _fusable(code: Code, product: Value, term: Value) -> tuple[Value, Value] | N
 
 def opaque(code: Code, x: Value) -> Value:
     """The same number, which is neither taken apart into factors nor, as a float, folded here."""
-    return Value(x.text, x.dtype, x.varying) if x.dtype == FLOAT else x
+    return Value(x.text, x.dtype, x.varying) if x.dtype.kind == "f" else x
 
 
 def add(code: Code, x: Value, y: Value) -> Value:
@@ -118,14 +135,14 @@ def multiply(code: Code, x: Value, y: Value) -> Value:
     if x.known == 1 or y.known == 1:
         return y if x.known == 1 else x
     product = apply("mul", code, x, y)
-    if product.dtype == FLOAT and product.known is None:
+    if product.dtype.kind == "f" and product.known is None:
         product.factors = x, y
     return product
 
 
 def negate(code: Code, x: Value) -> Value:
     """Minus x."""
-    if x.dtype == FLOAT:
+    if x.dtype.kind == "f":
         return apply("neg", code, x)
     return apply("sub", code, constant(0, x.dtype), x)
 
@@ -146,34 +163,38 @@ def both(code: Code, *conditions: Value) -> Value:
 
 def divide(code: Code, x: Value, y: Value) -> Value:
     """The quotient. That of integers is rounded towards 0, and has all bits set if y is 0."""
-    if x.dtype == FLOAT:
+    if x.dtype.kind == "f":
         if y.known is not None and 1e-30 < abs(y.known) < 1e30:  # as XLA does
-            return multiply(code, x, constant(1 / y.known, FLOAT))
+            return multiply(code, x, constant(1 / y.known, x.dtype))
         return apply("div", code, x, y)
     if y.known is not None and y.known > 0:
         return apply("div", code, x, y)
-    # No vector unit divides integers, but doubles hold them and their quotient exactly enough.
-    varying, sign = x.varying or y.varying, "s" if x.dtype == INT else "u"
-    double = code.type(DOUBLE, varying)
+    varying, sign = x.varying or y.varying, "s" if x.dtype.kind == "i" else "u"
     by_zero = with_number("eq", code, y, 0)
-    by_minus_one = with_number("eq", code, y, -1) if x.dtype == INT else constant(False, BOOL)
+    by_minus_one = with_number("eq", code, y, -1) if sign == "s" else constant(False, BOOL)
     safe = select(code, apply("or", code, by_zero, by_minus_one), constant(1, y.dtype), y)
-    top, bottom = (
-        code.assign(f"{sign}itofp {code.typed(v, varying)} to {double}") for v in (x, safe)
-    )
-    ratio = code.assign(f"fdiv {double} {top}, {bottom}")
-    text = code.assign(f"fpto{sign}i {double} {ratio} to {code.type(x.dtype, varying)}")
-    quotient = select(code, by_minus_one, negate(code, x), Value(text, x.dtype, varying))
+    if x.dtype.itemsize == 8:
+        quotient = apply("div", code, x, safe)
+    else:  # no vector unit divides integers, but doubles hold them and their quotient well enough
+        double = code.type(DOUBLE, varying)
+        top, bottom = (
+            code.assign(f"{sign}itofp {code.typed(v, varying)} to {double}") for v in (x, safe)
+        )
+        ratio = code.assign(f"fdiv {double} {top}, {bottom}")
+        text = code.assign(f"fpto{sign}i {double} {ratio} to {code.type(x.dtype, varying)}")
+        quotient = Value(text, x.dtype, varying)
+    quotient = select(code, by_minus_one, negate(code, x), quotient)
     return select(code, by_zero, constant(-1, x.dtype), quotient)
 
 
-def shift(name: str, dtype: np.dtype, code: Code, x: Value, bits: Value) -> Value:
-    """Shifts x as if it had this dtype. Shifting by 32 or more leaves only zeros or sign bits."""
-    bits = bitcast(code, bits, UINT)
-    capped = bitcast(code, with_number("min", code, bits, 31), dtype)
+def shift(name: str, kind: str, code: Code, x: Value, bits: Value) -> Value:
+    """Shifts x as an integer of this kind. Its width or more leaves only zeros or sign bits."""
+    dtype, width = np.dtype(f"{kind}{x.dtype.itemsize}"), 8 * x.dtype.itemsize
+    bits = bitcast(code, bits, unsigned(dtype))
+    capped = bitcast(code, with_number("min", code, bits, width - 1), dtype)
     shifted = apply(name, code, bitcast(code, x, dtype), capped)
-    if dtype == UINT:
-        shifted = select(code, with_number("lt", code, bits, 32), shifted, constant(0, UINT))
+    if kind == "u":
+        shifted = select(code, with_number("lt", code, bits, width), shifted, constant(0, dtype))
     return bitcast(code, shifted, x.dtype)
 
 
@@ -181,7 +202,8 @@ def cast(instruction: str, code: Code, x: Value, dtype: np.dtype) -> Value:
     """One of LLVM's conversions."""
     if x.known is not None:
         with np.errstate(all="ignore"):
-            return constant(x.known.view(UINT) if instruction == "zext" else x.known, dtype)
+            number = x.known.view(unsigned(x.dtype)) if instruction == "zext" else x.known
+            return constant(number, dtype)
     text = f"{instruction} {code.typed(x, x.varying)} to {code.type(dtype, x.varying)}"
     return Value(code.assign(text), dtype, x.varying)
 
@@ -205,30 +227,31 @@ def convert(code: Code, x: Value, dtype: np.dtype) -> Value:
         return with_number("ne", code, x, 0)
     if x.dtype == BOOL:
         return select(code, x, constant(1, dtype), constant(0, dtype))
-    if x.dtype != FLOAT:
-        if dtype != FLOAT:
+    wider = dtype.itemsize > x.dtype.itemsize
+    if dtype.kind == "f":
+        from_float = "fpext" if wider else "fptrunc"
+        return cast({"i": "sitofp", "u": "uitofp", "f": from_float}[x.dtype.kind], code, x, dtype)
+    if x.dtype.kind != "f":
+        if dtype.itemsize == x.dtype.itemsize:
             return bitcast(code, x, dtype)
-        return cast("sitofp" if x.dtype == INT else "uitofp", code, x, FLOAT)
+        return cast({"i": "sext", "u": "zext"}[x.dtype.kind] if wider else "trunc", code, x, dtype)
     limits = np.iinfo(dtype)
     if x.known is not None:
-        return constant(np.clip(np.nan_to_num(float(x.known)), limits.min, limits.max), dtype)
-    whole = cast("fptosi" if dtype == INT else "fptoui", code, x, dtype)
+        return constant(min(max(int(np.nan_to_num(x.known)), limits.min), limits.max), dtype)
+    whole = cast("fptosi" if dtype.kind == "i" else "fptoui", code, x, dtype)
     for name, limit in (("le", limits.min), ("ge", limits.max)):
         whole = select(code, with_number(name, code, x, limit), constant(limit, dtype), whole)
     return select(code, apply("eq", code, x, x), whole, constant(0, dtype))
 
 
-def join_key(code: Code, high: Value, low: Value) -> Value:
-    """The random key that has these two words."""
-    high, low = (cast("zext", code, word, KEY) for word in (high, low))
+def join_words(code: Code, low: Value, high: Value) -> Value:
+    """The 64 bits that have these two halves. The first word of a random key is its low one."""
+    low, high = (cast("zext", code, word, KEY) for word in (low, high))
     return apply("or", code, with_number("shl", code, high, 32), low)
 
 
-def high_word(code: Code, key: Value) -> Value:
-    """The first word of a key's `key_data`."""
-    return low_word(code, with_number("shr", code, key, 32))
-
-
-def low_word(code: Code, key: Value) -> Value:
-    """The second word of a key's `key_data`."""
-    return cast("trunc", code, key, UINT)
+def split_words(code: Code, x: Value) -> tuple[Value, Value]:
+    """The low and the high half of a value of 64 bits."""
+    bits = bitcast(code, x, KEY)
+    high = with_number("shr", code, bits, 32)
+    return cast("trunc", code, bits, UINT), cast("trunc", code, high, UINT)

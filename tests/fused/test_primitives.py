@@ -160,6 +160,9 @@ ARRAYS = {
     "identities": lambda s, t: lax.optimization_barrier(
         jax.device_put(checkpoint_name(lax.stop_gradient(jnp.copy(t["a"])), "a"))
     ),
+    "barriers": lambda s, t: lax.with_sharding_constraint(
+        lax.reduce_precision(t["a"], 8, 23), jax.sharding.SingleDeviceSharding(devices.first())
+    ),
     "unrounded": lambda s, t: checkpoint_name(t["a"] * 3, "unrounded") - 1,
 }
 

@@ -2,47 +2,19 @@
 
 import functools
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from jax.extend.core import ClosedJaxpr, JaxprEqn
 
-from jaxevo.fused import arrays, scalars
-from jaxevo.fused.arrays import Array, View
+from jaxevo.fused import arrays, rolling, scalars
+from jaxevo.fused.arrays import Array
+from jaxevo.fused.carry import Carry
 from jaxevo.fused.code import INT, Code, Unsupported, Value, Variable, constant
-from jaxevo.fused.lowering import lower, rule, type_of, variables
-from jaxevo.fused.memory import Columns
-from jaxevo.fused.rules.indexing import slide
+from jaxevo.fused.lowering import Frame, holding, lower, needed, prune, rule, type_of, variables
+from jaxevo.fused.rules.indexing import FEW_IN_MEMORY, slide
 
-
-class Carry:
-    """Arrays that change in a loop or a branch."""
-
-    def __init__(self, code: Code, initial: Sequence[Array], varying: Sequence[bool] = ()) -> None:
-        self._code = code
-        self._variables = [
-            arrays.each(Variable if varies else _uniform_variable, code, array)  # type: ignore[arg-type]
-            for array, varies in zip(initial, varying or [True] * len(initial), strict=True)
-        ]
-
-    def get(self) -> list[np.ndarray]:
-        """The present arrays."""
-        return [arrays.each(lambda _, x: x.get(), self._code, array) for array in self._variables]
-
-    def set(self, new: Sequence[Array], where: Value | None = None) -> None:
-        """Replaces the arrays, in all lanes or in some."""
-        code = self._code
-        for array, values in zip(self._variables, new, strict=True):
-            for variable, value in zip(array.flat, arrays.elements(code, values).flat, strict=True):
-                variable.set(scalars.select(code, where, value, variable.get()) if where else value)
-
-
-def _uniform_variable(code: Code, initial: Value) -> Variable:
-    return Variable(code, initial, varying=False)
-
-
-def zeros(avals: Sequence) -> list[Array]:
-    """Arrays of zeros with the shapes and dtypes of some of JAX's."""
-    return [np.full(x.shape, constant(0, arrays.element_type(x.dtype)), object) for x in avals]
+_FEWEST_SKIPPED = 16  # equations
 
 
 def _varying_results(closed: ClosedJaxpr, operands: Sequence[bool]) -> list[bool]:
@@ -72,7 +44,9 @@ def _varying_carry(
         carry = grown
 
 
-@rule("jit", "closed_call", "eval_jaxpr", "remat2", "custom_jvp_call", "custom_vjp_call")
+@rule(
+    "jit", "closed_call", "eval_jaxpr", "remat2", "custom_jvp_call", "custom_vjp_call", fuses=True
+)
 def _call(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
     inner = equation.params.get("jaxpr") or equation.params["call_jaxpr"]
     return lower(code, inner if hasattr(inner, "consts") else ClosedJaxpr(inner, ()), *operands)
@@ -105,46 +79,90 @@ def _cond(code: Code, equation: JaxprEqn, which: Array, *operands: Array) -> Seq
         return lower(code, branches[int(index.known)], *operands)
     idle = next((number for number, branch in branches.items() if not branch.jaxpr.eqns), None)
     if idle is None:
-        results = Carry(code, zeros([type_of(result) for result in equation.outvars]))
+        results = Carry(code, [arrays.zeros(type_of(result)) for result in equation.outvars])
     else:
-        results = Carry(code, lower(code, branches.pop(idle), *operands))
+        results = Carry(code, lower(code, branches.pop(idle), *operands), fixed=operands)
     for number, branch in branches.items():
         chosen = scalars.with_number("eq", code, index, number)
         wanted = scalars.both(code, code.mask, chosen)
         with code.when(wanted), code.masked(wanted):
             results.set(lower(code, branch, *operands), where=chosen)
-    return results.get()
+    return results.get(to_overwrite=True)
 
 
-def _in_rows(code: Code, conditions: np.ndarray, chosen: Array, other: np.ndarray) -> Array:
-    conditions = np.expand_dims(conditions, tuple(range(conditions.ndim, other.ndim)))
-    return arrays.each(scalars.select, code, conditions, chosen, other)
+def _in_rows(code: Code, conditions: np.ndarray, chosen: Array, other: Array) -> Array:
+    if not arrays.size(other):
+        return other
+    conditions = np.expand_dims(conditions, tuple(range(conditions.ndim, len(other.shape))))
+    return rolling.each(scalars.select, arrays.dtype_of(other), code, conditions, chosen, other)
+
+
+def _stored_ahead(code: Code, array: Array) -> Array:
+    """An array that a loop may index is stored once, before it. Unread stores are dropped."""
+    if rolling.is_large(array):
+        return rolling.strided(code, array)
+    if isinstance(array, np.ndarray) and array.size > FEW_IN_MEMORY:
+        rolling.in_memory(code, array)
+    return array
+
+
+def _others(mask: Sequence[bool]) -> list[bool]:
+    return [not x for x in mask]
+
+
+def _worth_a_branch(body: ClosedJaxpr, early: Sequence[bool]) -> bool:
+    """Whether much of a body serves only the results that are not early."""
+    equations, results = body.jaxpr.eqns, body.jaxpr.outvars
+    late = len(needed(equations, results)) - len(needed(equations, list(compress(results, early))))
+    return late >= _FEWEST_SKIPPED
 
 
 @rule("while")
 def _while(code: Code, equation: JaxprEqn, *operands: Array) -> Sequence[Array]:
+    """What only the next turn reads, such as a solver's next direction, waits for the test."""
     test, body = equation.params["cond_jaxpr"], equation.params["body_jaxpr"]
     split = equation.params["cond_nconsts"]
     end = split + equation.params["body_nconsts"]
-    for_test, for_body, initial = operands[:split], operands[split:end], operands[end:]
+    fixed, initial = [_stored_ahead(code, x) for x in operands[:end]], operands[end:]
+    for_test, for_body = fixed[:split], fixed[split:]
     varying = _varying_carry(body, for_body, initial)
     (lanes_part,) = _varying_results(test, [*map(arrays.varies, for_test), *varying])
-    carry = Carry(code, initial, () if lanes_part else varying)
+    in_rows = test.out_avals[0].ndim > 0  # under `vmap`, each row has its own condition
+    read_later = [bool(code.frames[-1].reads.get(x)) for x in equation.outvars]
+    early = prune(test, [True], [True] * split + read_later)[1][split:]
+    waits = not in_rows and _worth_a_branch(body, early)
+
+    def goes_on(state: Sequence[Array]) -> tuple[np.ndarray, Value]:
+        with holding(code, state):
+            holds = arrays.elements(code, lower(code, test, *for_test, *state)[0])
+        either = functools.partial(scalars.apply, "or", code)
+        return holds, functools.reduce(either, holds.flat)
+
+    carry = Carry(code, initial, () if lanes_part else varying, fixed)
     active = Variable(code, code.mask)
     with code.loop() as leave_unless:
-        state = carry.get()
         with code.masked(active.get()):
-            holds = arrays.elements(code, lower(code, test, *for_test, *state)[0])
-            either = functools.partial(scalars.apply, "or", code)
-            going = scalars.both(code, code.mask, functools.reduce(either, holds.flat))
+            holds, going = goes_on(carry.get())
+            going = scalars.both(code, code.mask, going) if lanes_part else going
         leave_unless(going)
-        active.set(going)
-        with code.masked(going):
-            after = lower(code, body, *for_body, *state)
-            if holds.ndim:  # under `vmap`, each row of the carry has its own condition
-                after = [_in_rows(code, holds, *pair) for pair in zip(after, state, strict=True)]
-            carry.set(after, where=going if lanes_part else None)
-    return carry.get()
+        state, where = carry.get(to_overwrite=not (lanes_part or in_rows)), None
+        if lanes_part:
+            active.set(where := going)
+        with code.masked(where or code.mask), Frame(code, body, [*for_body, *state]) as turn:
+            if not waits:
+                after = turn.results()
+                if in_rows:
+                    after = [_in_rows(code, holds, *x) for x in zip(after, state, strict=True)]
+                carry.set(after, where)
+            else:
+                after = list(map(carry.detached, turn.results(early)))
+                next_early = iter(after)
+                ahead = [next(next_early) if x else y for x, y in zip(early, state, strict=True)]
+                again = scalars.both(code, code.mask, goes_on(ahead)[1])
+                with code.when(again), code.masked(again):
+                    carry.set(turn.results(_others(early)), only=_others(early))
+                carry.set(after, where, only=early)
+    return carry.get(to_overwrite=True)
 
 
 @rule("scan")
@@ -162,33 +180,42 @@ def _scan(code: Code, equation: JaxprEqn, *operands: Array) -> Sequence[Array]:
     )
     outputs = [type_of(result) for result in equation.outvars[carried:]]
 
-    def turn(count: Value, state: Sequence[Array]) -> tuple[Value, list[Array]]:
+    def inputs(count: Value) -> tuple[Value, list[Array]]:
         last = constant(length - 1)
         index = scalars.subtract(code, last, count) if equation.params["reverse"] else count
-        rows = (arrays.rearrange(slide(code, x, 0, index, 1), lambda x: x[0]) for x in sliced)
-        return index, lower(code, body, *fixed, *state, *rows)
+        return index, [arrays.part(slide(code, x, 0, index, 1), 0) for x in sliced]
 
+    if length == 0:
+        return [*initial, *map(arrays.zeros, outputs)]
     if equation.params["unroll"] >= length or equation.params["unroll"] == 0:
-        state, stacks = initial, zeros(outputs)
+        turns: list[list[Array]] = []
         for count in range(length):
-            index, results = turn(constant(count), state)
-            state = tuple(results[:carried])
-            for stack, row in zip(stacks, results[carried:], strict=True):
-                stack[index.known, ...] = arrays.elements(code, row)  # type: ignore[index]
-        return [*state, *stacks]
+            with holding(code, [*fixed, *sliced, *(x for turn in turns for x in turn[carried:])]):
+                turns.append(lower(code, body, *fixed, *initial, *inputs(constant(count))[1]))
+            initial = tuple(turns[-1][:carried])
+        columns = list(zip(*turns[:: -1 if equation.params["reverse"] else 1], strict=True))
+        return [*initial, *(rolling.stack(code, column, 0) for column in columns[carried:])]
 
     sliced = tuple(
-        x if isinstance(x, View) or not x.size else arrays.in_memory(code, x) for x in sliced
+        rolling.in_memory(code, x) if arrays.size(x) and rolling.stride(x, 0) is None else x
+        for x in sliced
     )
-    dtypes = [arrays.element_type(output.dtype) for output in outputs]
-    memories = [Columns(code, x.size, dtype) for x, dtype in zip(outputs, dtypes, strict=True)]
-    carry = Carry(code, initial, _varying_carry(body, fixed, initial, len(sliced)))
+    fixed = tuple(_stored_ahead(code, x) for x in fixed)
+    stacks = [rolling.allocate(code, arrays.element_type(x.dtype), x.shape) for x in outputs]
+    varying = _varying_carry(body, fixed, initial, len(sliced))
+    carry = Carry(code, initial, varying, [*fixed, *sliced])
+    taken = prune(body, [True] * len(body.out_avals), [False] * len(body.in_avals))[1]
+    early = [*taken[len(fixed) : whole], *[True] * len(outputs)]  # the rest counts only at the end
+    early = early if _worth_a_branch(body, early) else [True] * len(early)
     with code.repeat(length) as counter:
-        index, results = turn(counter, carry.get())
-        carry.set(results[:carried])
-        for memory, row in zip(memories, results[carried:], strict=True):
-            values = arrays.elements(code, row)
-            base = scalars.multiply(code, index, constant(values.size))
-            for offset, value in enumerate(values.flat):
-                memory.store(code, base, offset, value)
-    return [*carry.get(), *map(arrays.view, memories, dtypes, (x.shape for x in outputs))]
+        index, rows = inputs(counter)
+        with Frame(code, body, [*fixed, *carry.get(to_overwrite=True), *rows]) as turn:
+            results = turn.results(early)
+            if not all(early):
+                with code.when(scalars.with_number("eq", code, counter, length - 1)):
+                    carry.set(turn.results(_others(early)), only=_others(early[:carried]))
+        kept = sum(early[:carried])
+        for stack, row in zip(stacks, results[kept:], strict=True):
+            rolling.write(code, arrays.part(rolling.block(code, stack, [index], [1]), 0), row)
+        carry.set(results[:kept], only=early[:carried])
+    return [*carry.get(to_overwrite=True), *stacks]

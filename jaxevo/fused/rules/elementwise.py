@@ -1,22 +1,42 @@
 """Primitives that work element by element."""
 
-import functools
 from collections.abc import Callable
 from functools import partial
 
 import jax
 import numpy as np
-from jax.extend.core import ClosedJaxpr, JaxprEqn
+from jax.extend.core import JaxprEqn
 
-from jaxevo.fused import arrays, doubles, functions, scalars
+from jaxevo.fused import arrays, doubles, functions, libm, rolling, scalars
 from jaxevo.fused.arrays import Array
-from jaxevo.fused.code import FLOAT, INT, UINT, Code, Value, Variable, constant
-from jaxevo.fused.lowering import RULES, lower, result_type, rule, type_of
+from jaxevo.fused.code import DOUBLE, FLOAT, Code, Unsupported, Value, Variable, constant
+from jaxevo.fused.lowering import lower, result_type, rule, traced, type_of
 from jaxevo.fused.scalars import apply, select, with_number
+
+Elementwise = Callable[..., Array]
+"""A rule that gives any part of its result from the same part of its operands."""
+
+
+def elementwise(*primitives: str, only_float32: bool = False) -> Callable[[Elementwise], None]:
+    """Enters a rule, which then serves large arrays too. The C library may serve float64."""
+
+    def enter(function: Elementwise) -> None:
+        @rule(*primitives, fuses=True)
+        def lazy(code: Code, equation: JaxprEqn, *operands: Array) -> Array:
+            name, dtype = equation.primitive.name, arrays.element_type(result_type(equation).dtype)
+            if dtype == DOUBLE and code.has_libc and name in libm.NAMES:
+                return rolling.each(partial(libm.call, name), dtype, code, *operands)
+            if dtype == DOUBLE and only_float32:
+                raise Unsupported(f"uses the primitive {name!r} on float64")
+            return rolling.lazily(
+                lambda code, *parts: function(code, equation, *parts), dtype, code, *operands
+            )
+
+    return enter
 
 
 def _abs(code: Code, x: Value) -> Value:
-    if x.dtype == FLOAT:
+    if x.dtype.kind == "f":
         return apply("abs", code, x)
     return apply("max", code, x, scalars.negate(code, x))
 
@@ -54,32 +74,29 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "add_any": scalars.add,
     "clamp": lambda code, low, x, high: apply("min", code, apply("max", code, x, low), high),
     "div": scalars.divide,
-    "exp2": doubles.exp2,
     "is_finite": lambda code, x: with_number("lt", code, apply("abs", code, x), np.inf),
-    "log": doubles.log,
-    "log2": doubles.log2,
     "mul": scalars.multiply,
     "neg": scalars.negate,
     "not": scalars.invert,
     "population_count": partial(apply, "popcount"),
     "select_n": _select_n,
-    "shift_left": partial(scalars.shift, "shl", UINT),
-    "shift_right_arithmetic": partial(scalars.shift, "shr", INT),
-    "shift_right_logical": partial(scalars.shift, "shr", UINT),
+    "shift_left": partial(scalars.shift, "shl", "u"),
+    "shift_right_arithmetic": partial(scalars.shift, "shr", "i"),
+    "shift_right_logical": partial(scalars.shift, "shr", "u"),
     "sign": _sign,
     "square": partial(_power, 2),
     "sub": scalars.subtract,
 }
 
 
-@rule(*OPERATIONS)
+@elementwise(*OPERATIONS)
 def _operation(code: Code, equation: JaxprEqn, *operands: Array) -> Array:
     return arrays.each(OPERATIONS[equation.primitive.name], code, *operands)
 
 
-@functools.cache
-def _traced(function: Callable, *dtypes: np.dtype) -> ClosedJaxpr:
-    return jax.make_jaxpr(function)(*(jax.ShapeDtypeStruct((), dtype) for dtype in dtypes))
+@elementwise("exp2", "log", "log2", only_float32=True)
+def _in_doubles(code: Code, equation: JaxprEqn, x: Array) -> Array:
+    return arrays.each(getattr(doubles, equation.primitive.name), code, x)
 
 
 def _expand(function: Callable, code: Code, *operands: Array) -> list[Array]:
@@ -87,14 +104,18 @@ def _expand(function: Callable, code: Code, *operands: Array) -> list[Array]:
     # acos(p) must not find 1 - p below 0 where the product p was rounded to 1. And the functions
     # rely on fused products, which folding a constant would round.
     values = [arrays.each(scalars.opaque, code, operand) for operand in operands]
-    return lower(code, _traced(function, *(x.flat[0].dtype for x in values)), *values)
+    types = tuple(jax.ShapeDtypeStruct((), arrays.dtype_of(x)) for x in values)
+    return lower(code, traced(function, types), *values)
 
 
 def _inline(function: Callable, code: Code, equation: JaxprEqn, *operands: Array) -> Array:
     return _expand(function, code, *operands)[0]
 
 
-RULES.update({name: partial(_inline, f) for name, f in functions.PRIMITIVES.items()})
+for _name, _function in functions.PRIMITIVES.items():
+    elementwise(_name, only_float32=True)(partial(_inline, _function))
+for _name, _function in functions.OF_ANY_WIDTH.items():
+    elementwise(_name)(partial(_inline, _function))
 
 
 def _quarter_turns(code: Code, angle: Value) -> list[Value]:
@@ -112,7 +133,7 @@ def _quarter_turns(code: Code, angle: Value) -> list[Value]:
     return [result.get() for result in results]
 
 
-@rule(*functions.OF_ANGLES)
+@elementwise(*functions.OF_ANGLES, only_float32=True)
 def _of_angle(code: Code, equation: JaxprEqn, angles: Array) -> Array:
     def part(which: int, code: Code, angle: Value) -> Value:
         return code.once(f"turns of {angle.text}", lambda: _quarter_turns(code, angle))[which]
@@ -122,7 +143,7 @@ def _of_angle(code: Code, equation: JaxprEqn, angles: Array) -> Array:
     return _inline(functions.OF_ANGLES[equation.primitive.name], code, equation, angles, *turns)
 
 
-@rule("pow")
+@elementwise("pow", only_float32=True)
 def _pow(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
     y = arrays.each(partial(scalars.convert, dtype=FLOAT), code, y)
     if y.flat[0].known in (-1, 1, 2, 3) and len({value.text for value in y.flat}) == 1:  # as XLA
@@ -131,19 +152,19 @@ def _pow(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
     return _inline(functions.signed_power, code, equation, x, y, size)
 
 
-@rule("integer_pow")
+@elementwise("integer_pow")
 def _integer_pow(code: Code, equation: JaxprEqn, x: Array) -> Array:
     return arrays.each(partial(_power, equation.params["y"]), code, x)
 
 
-@rule("round")
+@elementwise("round")
 def _round(code: Code, equation: JaxprEqn, x: Array) -> Array:
     if equation.params["rounding_method"] == jax.lax.RoundingMethod.TO_NEAREST_EVEN:
         return arrays.each(partial(apply, "rint"), code, x)
     return _inline(functions.round_away_from_zero, code, equation, x)
 
 
-@rule("rem")
+@elementwise("rem", only_float32=True)
 def _rem(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
     if result_type(equation).dtype != FLOAT:
         return _inline(functions.integer_remainder, code, equation, x, y)
@@ -151,10 +172,25 @@ def _rem(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
     return _inline(functions.signed_remainder, code, equation, x, size)
 
 
-@rule("convert_element_type", "bitcast_convert_type")
+@rule("convert_element_type", "bitcast_convert_type", fuses=True)
 def _convert(code: Code, equation: JaxprEqn, x: Array) -> Array:
-    dtype = result_type(equation).dtype
-    if type_of(equation.invars[0]).dtype == dtype:
+    before, dtype = type_of(equation.invars[0]).dtype, result_type(equation).dtype
+    if before == dtype:
         return x
-    function = scalars.bitcast if equation.primitive.name.startswith("bit") else scalars.convert
-    return arrays.each(partial(function, dtype=dtype), code, x)
+    if equation.primitive.name == "convert_element_type":
+        return rolling.each(partial(scalars.convert, dtype=dtype), dtype, code, x)
+    if before.itemsize != dtype.itemsize:
+        raise Unsupported(f"reads the bits of {before} as {dtype}")
+    return rolling.each(partial(scalars.bitcast, dtype=dtype), dtype, code, x)
+
+
+@rule("reduce_precision", fuses=True)
+def _reduce_precision(code: Code, equation: JaxprEqn, x: Array) -> Array:
+    """`jax.checkpoint` uses it as a barrier, with all bits kept."""
+    limits = np.finfo(result_type(equation).dtype)
+    if (
+        equation.params["exponent_bits"] < limits.nexp
+        or equation.params["mantissa_bits"] < limits.nmant
+    ):
+        raise Unsupported("rounds numbers to fewer bits")
+    return x

@@ -1,5 +1,6 @@
 """Primitives that only move elements about. They cost no instructions."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import numpy as np
 from jax.extend.core import JaxprEqn
 
-from jaxevo.fused import arrays
+from jaxevo.fused import arrays, rolling
 from jaxevo.fused.arrays import Array
-from jaxevo.fused.code import Code, constant
+from jaxevo.fused.code import Code
 from jaxevo.fused.lowering import result_type, rule, type_of
 
 Shape = tuple[int, ...]
@@ -44,21 +45,24 @@ _MOVES: dict[str, Callable[[np.ndarray, Shape, dict[str, Any]], np.ndarray]] = {
 }
 
 
-@rule(*_MOVES)
+@rule(*_MOVES, fuses=True)
 def _move(code: Code, equation: JaxprEqn, array: Array) -> Array:
     move, shape = _MOVES[equation.primitive.name], result_type(equation).shape
+    if math.prod(shape) > arrays.size(array):  # what is repeated is computed first
+        array = rolling.computed(code, array)
     return arrays.rearrange(array, lambda x: move(x, shape, equation.params))
 
 
-@rule("name")
+@rule("name", fuses=True)
 def _name(code: Code, equation: JaxprEqn, array: Array) -> Array:
     """`checkpoint_name(product, "unrounded")` lets every sum with that product round only once."""
     if equation.params["name"] != "unrounded":
         return array
-    return arrays.each(lambda _, x: replace(x, unrounded=True), code, array)
+    dtype = result_type(equation).dtype
+    return rolling.each(lambda _, x: replace(x, unrounded=True), dtype, code, array)
 
 
-@rule("device_put", "optimization_barrier")
+@rule("device_put", "optimization_barrier", "sharding_constraint")
 def _unchanged(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
     return list(operands)
 
@@ -74,14 +78,14 @@ def _split(code: Code, equation: JaxprEqn, array: Array) -> list[Array]:
     return list(map(part, [0, *ends], ends, (type_of(out).shape for out in equation.outvars)))
 
 
-@rule("concatenate")
+@rule("concatenate", fuses=True)
 def _concatenate(code: Code, equation: JaxprEqn, *parts: Array) -> Array:
-    return np.concatenate([arrays.elements(code, x) for x in parts], equation.params["dimension"])
+    return rolling.concatenate(code, parts, equation.params["dimension"])
 
 
-@rule("stack")
+@rule("stack", fuses=True)
 def _stack(code: Code, equation: JaxprEqn, *parts: Array) -> Array:
-    return np.stack([arrays.elements(code, x) for x in parts], equation.params["axis"])
+    return rolling.stack(code, parts, equation.params["axis"])
 
 
 @rule("iota")
@@ -94,17 +98,26 @@ def _iota(code: Code, equation: JaxprEqn) -> Array:
 
 @rule("empty", "empty2")
 def _empty(code: Code, equation: JaxprEqn) -> Array:
-    result = result_type(equation)
-    return np.full(result.shape, constant(0, arrays.element_type(result.dtype)), object)
+    return arrays.zeros(result_type(equation))
 
 
-@rule("pad")
+@rule("pad", fuses=True)
 def _pad(code: Code, equation: JaxprEqn, array: Array, filler: Array) -> Array:
-    shape = result_type(equation).shape
-    padded = np.full(shape, arrays.elements(code, filler).item(), object)
-    low, _, gaps = np.reshape(equation.params["padding_config"], (-1, 3)).T
-    for index, value in np.ndenumerate(arrays.elements(code, array)):
-        place = low + np.array(index) * (gaps + 1)
-        if np.all((place >= 0) & (place < shape)):
-            padded[tuple(place.astype(int))] = value
-    return padded
+    shape, padding = result_type(equation).shape, equation.params["padding_config"]
+    places = [
+        low + np.arange(length) * (gaps + 1)
+        for length, (low, _, gaps) in zip(array.shape, padding, strict=True)
+    ]
+    kept = [(at >= 0) & (at < length) for at, length in zip(places, shape, strict=True)]
+    inside = np.ix_(*(at[keep] for at, keep in zip(places, kept, strict=True)))
+    array, fill = arrays.part(array, *np.ix_(*kept)), arrays.elements(code, filler)
+    if isinstance(array, np.ndarray) or not rolling.is_large(array):
+        padded = np.full(shape, fill.item(), object)
+        padded[(*inside, ...)] = arrays.elements(code, array)
+        return padded
+    whole, outside = rolling.allocate(code, array.dtype, shape), np.ones(shape, bool)
+    outside[inside] = False
+    margin = arrays.part(whole, outside)
+    rolling.write(code, margin, arrays.broadcast(fill, margin.shape))
+    rolling.write(code, arrays.part(whole, *inside), array)
+    return whole
