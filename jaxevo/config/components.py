@@ -1,6 +1,6 @@
 """Environments, controllers and algorithms: from their names and keys, and back."""
 
-__lazy_modules__ = ["jaxevo.envs.base"]
+__lazy_modules__ = ["jaxevo.envs.base", "jaxevo.evolution.evosax"]
 
 import dataclasses
 import hashlib
@@ -13,6 +13,9 @@ from jaxevo._internal.errors import InputError, require, unknown
 from jaxevo.config.parsing import Keys, typed
 from jaxevo.config.registry import REGISTRY
 from jaxevo.envs.base import Environment
+from jaxevo.evolution.evosax import algorithm_class
+
+_EVOSAX, _EVOSAX_PATH = "evosax:", "jaxevo.evolution.evosax:"
 
 
 def _instantiate(kind: str, cls: type, keys: Mapping[str, Any]) -> Any:
@@ -22,10 +25,14 @@ def _instantiate(kind: str, cls: type, keys: Mapping[str, Any]) -> Any:
     return cls()
 
 
+def _is_known(kind: str, name: str) -> bool:
+    return name in REGISTRY[kind] or (kind == "algorithm" and name.startswith(_EVOSAX))
+
+
 def own_classes(kind: str, section: Mapping[str, Any]) -> list[str]:
     """The import paths of the user's classes in a section: the component's, and its neuron's."""
     name, neuron = str(section.get("name", "")), str(section.get("neuron", ""))
-    return [name] * (name not in REGISTRY[kind]) + [neuron] * (":" in neuron)
+    return [name] * (not _is_known(kind, name)) + [neuron] * (":" in neuron)
 
 
 def build(kind: str, section: Mapping[str, Any], trust: bool) -> Any:
@@ -33,7 +40,7 @@ def build(kind: str, section: Mapping[str, Any], trust: bool) -> Any:
     keys = dict(section)
     name = str(keys.pop("name", ""))
     if name not in REGISTRY[kind] and ":" not in name and "." not in name:
-        raise unknown(kind, name, REGISTRY[kind])
+        raise unknown(kind, name, [*REGISTRY[kind], *[f"{_EVOSAX}NAME"] * (kind == "algorithm")])
     for path in own_classes(kind, section):
         require(
             trust,
@@ -43,6 +50,8 @@ def build(kind: str, section: Mapping[str, Any], trust: bool) -> Any:
         )
     if name in REGISTRY[kind]:
         return _instantiate(kind, pkgutil.resolve_name(REGISTRY[kind][name]), keys)
+    if _is_known(kind, name):
+        return _instantiate(kind, algorithm_class(name.removeprefix(_EVOSAX)), keys)
     try:
         cls = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
@@ -69,6 +78,8 @@ def describe(kind: str, component: Any) -> Keys:
     """The section from which `build` makes an equal component."""
     path = f"{type(component).__module__}:{type(component).__qualname__}"
     names = {path: name for name, path in REGISTRY[kind].items()}
+    if path.startswith(_EVOSAX_PATH):
+        path = _EVOSAX + path.removeprefix(_EVOSAX_PATH)
     return {"name": names.get(path, path)} | _keys_of(kind, component)
 
 

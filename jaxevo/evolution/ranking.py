@@ -6,6 +6,9 @@ time after time, and equal weights for ties would shrink a step size to nothing.
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+
+_MAX_COUNTED = 128  # for so few, comparing all pairs is quicker than XLA's sort
 
 
 def nan_last(fitness: jax.Array) -> jax.Array:
@@ -16,7 +19,14 @@ def nan_last(fitness: jax.Array) -> jax.Array:
 def best_first(key: jax.Array, *scores: jax.Array) -> jax.Array:
     """Indices from the highest score to the lowest. Later scores, and then chance, break ties."""
     chance = jax.random.bits(key, scores[0].shape)
-    return jnp.lexsort([chance, *(-nan_last(score) for score in reversed(scores))])
+    keys = [chance, *(-nan_last(score) for score in reversed(scores))]
+    if len(chance) > _MAX_COUNTED:
+        return jnp.lexsort(keys)
+    precedes = np.tri(len(chance), k=-1, dtype=bool)  # [i, j]: j comes before i
+    for each in jax.lax.optimization_barrier(keys):  # rows and columns must see the same values
+        mine, others = each[:, None], each[None, :]
+        precedes = (others < mine) | ((others == mine) & precedes)
+    return inverse(precedes.sum(axis=1))
 
 
 def inverse(permutation: jax.Array) -> jax.Array:

@@ -19,6 +19,11 @@ MIN_POPULATION = 4
 Distribution = Any  # a dataclass pytree with the fields `mean` and `std`
 
 
+def choose[Tree](condition: jax.Array, yes: Tree, no: Tree) -> Tree:
+    """One of two pytrees of the same shapes."""
+    return jax.tree.map(lambda x, y: jnp.where(condition, x, y), yes, no)
+
+
 class State(NamedTuple):
     """A distribution, and the generation that was last drawn from it."""
 
@@ -28,11 +33,8 @@ class State(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sampling(Algorithm[State]):
-    """Evaluates the initial genomes, centres a distribution on the best, and then adapts it.
-
-    Only ranks count. Ties say nothing about the step size, so the more there are, the less it
-    adapts. If all tie, the mean moves to one of them: a random walk that can leave a plateau.
+class Stepping[S](Algorithm[S]):
+    """A search whose step size adapts within limits.
 
     Attributes:
         sigma: The standard deviation at the start.
@@ -51,6 +53,19 @@ class Sampling(Algorithm[State]):
             f"algorithm.sigma must be from min_sigma ({self.min_sigma}) to max_sigma "
             f"({self.max_sigma}), not {self.sigma}.",
         )
+
+    def damped(self, before: jax.Array, learnt: jax.Array, untied: jax.Array) -> jax.Array:
+        """The next step size. Ties say nothing about it, so it adapts by the `untied` share."""
+        return jnp.clip(before * (learnt / before) ** untied, self.min_sigma, self.max_sigma)
+
+
+@dataclass(frozen=True)
+class Sampling(Stepping[State]):
+    """Evaluates the initial genomes, centres a distribution on the best, and then adapts it.
+
+    Only ranks count. If all tie, the mean moves to one of them: a random walk that can leave a
+    plateau. It takes the keys of `Stepping`.
+    """
 
     def start(self, key: jax.Array, genomes: jax.Array) -> Distribution:
         """A distribution for populations of this shape. Its mean does not matter yet."""
@@ -88,10 +103,9 @@ class Sampling(Algorithm[State]):
         before, informative = state.distribution, state.drawn & (untied > 0)
         with jax.default_matmul_precision("highest"):  # a GPU's TF32 would ruin a covariance
             learnt = self.update(before, update_key, genomes, inverse(order))
-            std = before.std * (learnt.std / before.std) ** untied
-            distribution = jax.tree.map(
-                lambda new, old: jnp.where(informative, new, old),
-                dataclasses.replace(learnt, std=jnp.clip(std, self.min_sigma, self.max_sigma)),
+            distribution = choose(
+                informative,
+                dataclasses.replace(learnt, std=self.damped(before.std, learnt.std, untied)),
                 dataclasses.replace(before, mean=genomes[order[0]]),
             )
             candidates, distribution = self.draw(distribution, draw_key, len(genomes))

@@ -19,6 +19,7 @@ from jaxevo._internal.ranges import (
 )
 from jaxevo.evolution.sampling import Distribution, Sampling
 from jaxevo.evolution.schedules import Scheduled
+from jaxevo.evolution.variation import normal
 
 MAX_CMA_GENES = 4096
 OPTIMIZERS = ("adam", "adabelief", "lion", "rmsprop", "sgd")
@@ -46,6 +47,13 @@ def settle(state: Any) -> Any:
     """Gives a fresh evosax state the finite values and firm types that checkpoints expect."""
     state = state.replace(best_solution=jnp.zeros_like(state.best_solution), best_fitness=0.0)
     return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), state)
+
+
+def rescaled(cma: Distribution) -> Distribution:
+    """Moves the covariance's scale into std, which changes no sample, and lets its limits bind."""
+    variance = jnp.mean(jnp.diagonal(cma.C) if cma.C.ndim == 2 else cma.C)
+    scale = jnp.sqrt(variance)
+    return dataclasses.replace(cma, std=cma.std * scale, C=cma.C / variance, p_c=cma.p_c / scale)
 
 
 @dataclass(frozen=True)
@@ -105,13 +113,19 @@ class CMAES(Evosax):
     def update(
         self, distribution: Distribution, key: jax.Array, genomes: jax.Array, ranks: jax.Array
     ) -> Distribution:
-        new = super().update(distribution, key, genomes, ranks)
-        # Moving the covariance's scale into std changes no sample, and lets its limits bind.
-        variance = jnp.mean(jnp.diagonal(new.C) if new.C.ndim == 2 else new.C)
-        scale = jnp.sqrt(variance)
-        return dataclasses.replace(
-            new, std=new.std * scale, C=new.C / variance, p_c=new.p_c / scale
-        )
+        return rescaled(super().update(distribution, key, genomes, ranks))
+
+    def draw(
+        self, distribution: Distribution, key: jax.Array, size: int
+    ) -> tuple[jax.Array, Distribution]:
+        from evosax.algorithms.distribution_based.cma_es import eigen_decomposition
+
+        if distribution.C.ndim == 1:
+            return super().draw(distribution, key, size)
+        C, B, D = eigen_decomposition(distribution.C)  # evosax's draw, with our quicker `normal`
+        steps = (normal(key, (size, len(D))) * D[None, :]) @ B.T
+        genomes = distribution.mean[None, :] + distribution.std * steps
+        return genomes, dataclasses.replace(distribution, C=C, B=B, D=D)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,14 @@
 """Mutation and crossover of flat genomes [population, genes]."""
 
+import math
+
 import jax
 import jax.numpy as jnp
+
+
+def normal(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    """The numbers of `jax.random.normal`. Drawn in one row, they cost XLA's CPU far less."""
+    return jax.lax.optimization_barrier(jax.random.normal(key, (math.prod(shape),))).reshape(shape)
 
 
 def gaussian_steps(key: jax.Array, shape: tuple[int, ...], sigma: float | jax.Array) -> jax.Array:
@@ -25,3 +32,16 @@ def cross(key: jax.Array, mothers: jax.Array, fathers: jax.Array, rate: float) -
     position = jnp.arange(genes)[None, :]
     between = (position < cuts[:, :1]) != (position < cuts[:, 1:])
     return jnp.where(between & jax.random.bernoulli(whether_key, rate, (size, 1)), fathers, mothers)
+
+
+def iso_line(
+    key: jax.Array, mothers: jax.Array, fathers: jax.Array, sigma: float, line_sigma: float
+) -> jax.Array:
+    """Adds N(0, sigma^2) to each gene, and N(0, line_sigma^2) times the way to the father.
+
+    Elites have much in common, so the line through two of them tends to lead to more. See
+    Vassiliades and Mouret, https://arxiv.org/abs/1804.03906.
+    """
+    noise_key, line_key = jax.random.split(key)
+    along = line_sigma * normal(line_key, (len(mothers), 1))
+    return mothers + sigma * normal(noise_key, mothers.shape) + along * (fathers - mothers)

@@ -9,7 +9,10 @@ import pytest
 
 import jaxevo
 from jaxevo import InputError, Population
+from jaxevo.evolution.ranking import best_first
 from tests import toy
+
+pytestmark = pytest.mark.usefixtures("unoptimised")
 
 
 @dataclass(frozen=True)
@@ -63,3 +66,12 @@ def test_a_wrong_name_is_refused_before_anything_is_written(tmp_path, keys, mess
     with pytest.raises(InputError, match=message):
         toy.evolve(tmp_path / "run", algorithm=Watcher(**keys))
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("size", [1, 40, 200])
+def test_ordering_is_numpys_whether_it_counts_or_sorts(size):
+    key, values = jax.random.key(0), np.float32([-np.inf, -1, -0.0, 0, 2, np.inf, np.nan])
+    first, second = np.random.default_rng(size).choice(values, (2, size))
+    costs = [np.where(np.isnan(x), np.inf, -x) for x in (second, first)]
+    expected = np.lexsort([jax.random.bits(key, (size,)), *costs])
+    np.testing.assert_array_equal(jax.jit(best_first)(key, first, second), expected)
