@@ -16,6 +16,7 @@ __lazy_modules__ = [
     "jaxevo.evolution.base",
     "jaxevo.evaluation.agent",
     "jaxevo.training.launch",
+    "jaxevo.training.minimize",
     "jaxevo.training.progress",
     "jaxevo.runs.run",
     "jaxevo.spaces",
@@ -42,6 +43,7 @@ from jaxevo.spaces import Channel, Spaces
 from jaxevo.studies.comparison import Comparison, compare
 from jaxevo.studies.sweeps import Sweep, sweep
 from jaxevo.training.launch import evolve, resume
+from jaxevo.training.minimize import minimize
 from jaxevo.training.progress import Update
 
 __all__ = [
@@ -68,6 +70,7 @@ __all__ = [
     "compare",
     "evolve",
     "load",
+    "minimize",
     "resume",
     "sweep",
 ]
