@@ -23,6 +23,7 @@ class Options:
         env.*: Keys to change, as in env.track=g-track-1.
         episodes: By default as many as chose the champions; for real, 100 or one a track at most.
         seed: Of the first episode. By default 0; winning gives each champion the one it won on.
+        member: Scores this individual of the archive or front instead; [RUN,N] if there are runs.
         engine: auto, fused or xla.
         json: A file for the results.
         video: A .gif or .mp4 file for a drive of the best champion.
@@ -34,6 +35,7 @@ class Options:
     env: Keys = dataclasses.field(default_factory=dict)
     episodes: int | None = None
     seed: int | Literal["winning"] | None = None
+    member: int | tuple[int, int] | None = None
     engine: str | None = None
     json: str | None = None
     video: str | None = None
@@ -49,6 +51,8 @@ def main(words: Sequence[str]) -> None:
 
     cli.configure_jax()
     run = load(options.run, trust=options.trust)
+    if (member := options.member) is not None:
+        run = run.with_champion(*((0, member) if isinstance(member, int) else member))
     found = run.evaluate(
         options.simulator, options.episodes, options.seed, options.env, options.engine, video_file
     )

@@ -21,6 +21,7 @@ REGISTRY = {
         "ga": "jaxevo.evolution.ga:GA",
         "cem": "jaxevo.evolution.cem:CEM",
         "cma_es": "jaxevo.evolution.strategies:CMAES",
+        "ipop_cma_es": "jaxevo.evolution.ipop:IPOP",
         "sep_cma_es": "jaxevo.evolution.strategies:SepCMAES",
         "snes": "jaxevo.evolution.strategies:SNES",
         "open_es": "jaxevo.evolution.strategies:OpenES",
@@ -29,6 +30,7 @@ REGISTRY = {
         "de": "jaxevo.evolution.de:DE",
         "nsga2": "jaxevo.evolution.nsga2:NSGA2",
         "neat": "jaxevo.evolution.neat:NEAT",
+        "map_elites": "jaxevo.evolution.map_elites:MAPElites",
         "ddqn": "jaxevo.dqn.ddqn:DDQN",
     },
 }

@@ -2,6 +2,7 @@
 
 __lazy_modules__ = [
     "jaxevo.evaluation.recording.drive",
+    "jaxevo.plots.archive",
     "jaxevo.plots.driving",
     "jaxevo.plots.networks",
     "jaxevo.plots.neurons",
@@ -11,6 +12,7 @@ __lazy_modules__ = [
 ]
 
 from jaxevo.evaluation.recording.drive import Drive
+from jaxevo.plots.archive import plot_archive
 from jaxevo.plots.driving import plot_episode, plot_racing_line, plot_road, plot_telemetry
 from jaxevo.plots.episodes import record_drive, record_video
 from jaxevo.plots.networks import (
@@ -41,6 +43,7 @@ __all__ = [
     "Drive",
     "Spikes",
     "WeightHistory",
+    "plot_archive",
     "plot_curves",
     "plot_episode",
     "plot_firing_pattern",

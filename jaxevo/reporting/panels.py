@@ -11,6 +11,7 @@ from jaxevo.plots.neurons import has_spikes
 from jaxevo.reporting.content import Panel
 from jaxevo.reporting.figures import blank
 from jaxevo.reporting.subject import Subject
+from jaxevo.runs.run import Run
 
 _LEGIBLE_LINKS = 400
 
@@ -28,6 +29,8 @@ def champion_panels(subject: Subject) -> Iterator[Panel]:
             yield from _weights(agent, drive)
     if subject.run.front is not None:
         yield _pareto(subject.run.front)
+    if (archive := subject.run.archive) is not None and len(archive):
+        yield _archive(subject.run)
 
 
 def _laps(subject: Subject) -> list[Panel]:
@@ -90,6 +93,16 @@ def _weights(agent: Agent, drive: plots.Drive | None) -> Iterator[Panel]:
         panel = blank("plasticity", "Weights over time", caption)
         plots.plot_weight_changes(panel.figure.gca(), plots.record_weights(agent, drive))
         yield panel
+
+
+def _archive(run: Run) -> Panel:
+    metrics = {name: x[-1, run.best_run] for name, x in run.checkpoint.metrics.items()}
+    caption = "The fitness of the best individual of each kind. Grey cells are empty."
+    if "coverage" in metrics:
+        caption += f" {metrics['coverage']:.0%} are filled, in run {run.best_run}."
+    panel = blank("archive", "Archive", caption, 4.4)
+    plots.plot_archive(panel.figure.gca(), run)
+    return panel
 
 
 def _pareto(front: pd.DataFrame) -> Panel:

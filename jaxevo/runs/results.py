@@ -1,13 +1,15 @@
 """The files for people and scripts that follow from a checkpoint."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jaxevo._internal.files import write_atomic
+from jaxevo.evolution.archive import CENTRE_SUFFIX
 from jaxevo.runs import folder
-from jaxevo.runs.checkpoint import Checkpoint
+from jaxevo.runs.checkpoint import Candidates, Checkpoint
 
 
 def summary(saved: Checkpoint) -> dict[str, Any]:
@@ -46,9 +48,47 @@ def front(saved: Checkpoint) -> dict[str, np.ndarray] | None:
     return {"run": run, "individual": individual} | measures
 
 
+def archive(saved: Checkpoint) -> dict[str, np.ndarray] | None:
+    """The elite of each filled cell, if the search keeps an archive."""
+    measures = dict(saved.population_measures)
+    evaluations = measures.pop("evaluations", None)
+    if evaluations is None or not any(name.endswith(CENTRE_SUFFIX) for name in measures):
+        return None
+    run, individual = filled = np.nonzero(saved.population_fitness > -np.inf)
+    columns = {"run": run, "individual": individual, "fitness": saved.population_fitness[filled]}
+    for name in sorted(measures, key=lambda x: x.endswith(CENTRE_SUFFIX)):
+        columns[name] = measures[name][filled]
+    return columns | {"evaluations": evaluations[filled].astype(int)}
+
+
+def with_champion(saved: Checkpoint, run: int, individual: int) -> Checkpoint:
+    """One run of a checkpoint, with a member of its population in the champion's place."""
+    one = slice(run, run + 1)
+    genomes, fitness = saved.population[one], saved.population_fitness[one]
+    measures = {name: x[one] for name, x in saved.population_measures.items()}
+    champion = Candidates(
+        genome=genomes[:, individual],
+        fitness=fitness[:, individual].reshape(1, -1).sum(axis=1),
+        seed=np.zeros(1, np.int32),  # a population does not remember its episodes
+        measures={name: x[:, individual] for name, x in measures.items()},
+    )
+    return dataclasses.replace(
+        saved,
+        champions=champion,
+        metrics={name: x[:, one] for name, x in saved.metrics.items()},
+        population=genomes,
+        population_fitness=fitness,
+        population_measures=measures,
+        learner={},
+        scheduled_champions=None,
+    )
+
+
 def write_results(out: Path, saved: Checkpoint) -> None:
-    """Writes summary.json, timing.csv and, if there is a front, front.csv."""
+    """Writes summary.json, timing.csv, and front.csv or archive.csv if the search has either."""
     write_atomic(out / "timing.csv", folder.csv_text(timing(saved)))
     if columns := front(saved):
         write_atomic(out / "front.csv", folder.csv_text(columns))
+    if columns := archive(saved):
+        write_atomic(out / "archive.csv", folder.csv_text(columns))
     folder.write_json(out / "summary.json", summary(saved))

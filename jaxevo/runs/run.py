@@ -3,6 +3,7 @@
 __lazy_modules__ = ["gymnasium", "jaxevo.evaluation.recording.video", "pandas"]
 
 import contextlib
+import copy
 import dataclasses
 import functools
 import logging
@@ -91,6 +92,15 @@ class Run:
         return _table(columns) if columns else None
 
     @property
+    def archive(self) -> "pd.DataFrame | None":
+        """The elites of `map_elites`, a row for each filled cell, as in archive.csv.
+
+        Its columns `run` and `individual` are the arguments of `member` and `with_champion`.
+        """
+        columns = results.archive(self.checkpoint)
+        return _table(columns) if columns else None
+
+    @property
     def summary(self) -> dict[str, Any]:
         """The cost of the run and its champions' scores, as in summary.json."""
         return results.summary(self.checkpoint)
@@ -132,7 +142,7 @@ class Run:
         return Agent(self.task.policy, self.checkpoint.champions.genome[run])
 
     def member(self, run: int, individual: int) -> Agent:
-        """One individual of a last population, such as a row of `front`, ready to act.
+        """One individual of a last population, such as a row of `front` or `archive`.
 
         Args:
             run: Which independent repeat, counted from 0.
@@ -141,7 +151,26 @@ class Run:
         population = self.checkpoint.population
         require_within("run", run, 0, self.config.runs - 1)
         require_within("individual", individual, 0, population.shape[1] - 1)
+        require(
+            self.checkpoint.population_fitness[run, individual].max() > -np.inf
+            or self.archive is None,
+            f"Cell {individual} of run {run} is empty. The archive lists those that are not.",
+        )
         return Agent(self.task.policy, population[run, individual])
+
+    def with_champion(self, run: int, individual: int) -> "Run":
+        """A view of one repeat, with a `member` as its champion: to evaluate, film or plot.
+
+        Args:
+            run: Which independent repeat, counted from 0.
+            individual: Its place in that population, counted from 0.
+        """
+        self.member(run, individual)  # it refuses one that is not there
+        view = copy.copy(self)
+        vars(view).pop("metrics", None)
+        view.config = dataclasses.replace(self.config, runs=1)
+        view.checkpoint = results.with_champion(self.checkpoint, run, individual)
+        return view
 
     def make_env(self, render_mode: str | None = None, **keys: Any) -> "gymnasium.Env":
         """The real simulator, with the observations and actions that the champions expect.

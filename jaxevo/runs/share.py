@@ -32,7 +32,8 @@ def ship(run: Run, name: str) -> None:
 def _write(run: Run, out: Path) -> None:
     saved = run.checkpoint
     slim = dataclasses.replace(saved, learner={}, scheduled_champions=None)
-    if results.front(saved) is None:  # no genome is worth keeping but the champions'
+    if not (results.front(saved) or results.archive(saved)):  # only the champions are worth keeping
+        slim.population_measures = {}
         slim.population = saved.population[:, :0]
         slim.population_fitness = saved.population_fitness[:, :0]
     checkpoint.save(out, slim)

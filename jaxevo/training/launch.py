@@ -20,7 +20,7 @@ from jaxevo.config.registry import REGISTRY
 from jaxevo.config.schema import Config
 from jaxevo.engines import cluster
 from jaxevo.rollout import Policy
-from jaxevo.runs import checkpoint, folder
+from jaxevo.runs import checkpoint, folder, results
 from jaxevo.runs.run import Run, load
 from jaxevo.training import loop, progress
 from jaxevo.training.evolution import total
@@ -85,7 +85,9 @@ def first_genomes(config: Config, parts: Mapping[str, Any]) -> np.ndarray | None
     if not np.array_equal(champion, ranked[:, :1]):
         ranked = np.concatenate([champion, ranked], axis=1)
     runs, size, _ = ranked.shape
-    return ranked[np.ix_(np.arange(config.runs) % runs, np.arange(config.population) % size)]
+    empty = (fitness == -np.inf).sum(axis=1) * bool(results.archive(saved))  # cells; they rank last
+    rows = np.arange(config.runs)[:, None] % runs
+    return ranked[rows, np.arange(config.population) % np.maximum(size - empty[rows], 1)]
 
 
 def _finish(

@@ -7,6 +7,7 @@ from jaxevo.evolution.base import Algorithm
 from jaxevo.evolution.ep import EP
 
 _CLASSES = {name: pkgutil.resolve_name(path) for name, path in REGISTRY["algorithm"].items()}
+del _CLASSES["map_elites"]  # it needs measures, and has tests of its own
 
 ALGORITHMS = {name: cls() for name, cls in _CLASSES.items() if issubclass(cls, Algorithm)} | {
     "ep_tournament": EP(selection="tournament", self_adaptive=True),
