@@ -278,6 +278,11 @@ def _notes(table: pd.DataFrame, baseline: str) -> list[str]:
         notes.append("One run gives no interval of a mean and no test. Train with runs=10, say.")
     if (table.mean_low.isna() & (table.runs > 1) & (table.failed == 0)).any():
         notes.append("Where all runs have the same score, they give no interval.")
+    if (fewest := table.runs[table.mean_low.notna()].min()) < statistics.ENOUGH_RUNS:
+        notes.append(
+            f"{fewest} runs can miss an outcome, such as a crash, that befalls up to "
+            f"{statistics.unseen_share(fewest):.0%} of all runs. No interval allows for that."
+        )
     tests, base = table.p_value.count(), table.runs[table.name == baseline].item()
 
     def is_hopeless(runs: int, baseline_runs: int) -> bool:

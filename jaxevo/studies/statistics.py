@@ -16,6 +16,9 @@ from scipy import stats
 LEVEL = 0.05
 """The share of studies that may claim a false difference, and of intervals that may miss."""
 
+ENOUGH_RUNS = 10
+"""Fewer runs get a blunter test, and may well miss a common outcome altogether."""
+
 _TRIM = 0.25
 _RESAMPLES, _NUMBERS_PER_BATCH = 2000, 2**22
 _MAX_EXACT_PAIRS = 2500
@@ -71,17 +74,26 @@ def p_value(scores: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     """The larger of two p-values, so that a difference must show in both tests.
 
     Mann and Whitney's test of ranks holds for any shape of distribution, but takes a difference in
-    spread for one in level. Yuen's test of the interquartile means does not. Where that has no
-    answer, as when over a quarter of the runs failed, the ranks decide.
+    spread for one in level. Brunner and Munzel's does not, but needs ten runs of each; with fewer,
+    Yuen's test of the interquartile means stands in. Where the second test has no answer, as when
+    over a quarter of few runs failed, the first decides.
     """
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of ties and failures
-        yuen = stats.ttest_ind(scores, baseline, axis=-1, equal_var=False, trim=_TRIM)
-    return np.fmax(_rank_p_value(scores, baseline), yuen.pvalue)
+        if min(scores.shape[-1], baseline.shape[-1]) >= ENOUGH_RUNS:
+            second = stats.brunnermunzel(scores, baseline, axis=-1)
+        else:
+            second = stats.ttest_ind(scores, baseline, axis=-1, equal_var=False, trim=_TRIM)
+    return np.fmax(_rank_p_value(scores, baseline), second.pvalue)
 
 
 def smallest_p_value(runs: int, baseline_runs: int) -> float:
     """What the test of ranks gives if every run beats every run of the baseline."""
     return 2 / math.comb(runs + baseline_runs, runs)
+
+
+def unseen_share(runs: int) -> float:
+    """The share of runs that an outcome may befall, and yet be absent from `LEVEL` of the samples."""
+    return 1 - LEVEL ** (1 / runs)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

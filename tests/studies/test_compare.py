@@ -64,6 +64,7 @@ def test_failed_runs_rank_last_and_are_counted():
     [
         ([99], "too few runs", "One run gives no interval"),
         ([98, 99], "unclear", "need at least 4 runs"),
+        ([97, 98, 99, 96], "better", "4 runs can miss an outcome"),
         ([99] * 30, "better", "the same score"),
     ],
 )

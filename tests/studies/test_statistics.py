@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.coverage import simulate
+from benchmarks.coverage import SCORES, simulate
 from jaxevo.studies import statistics
 
 STUDIES = 300
@@ -44,9 +44,17 @@ def test_however_scores_tie_at_most_a_twentieth_of_their_splits_is_called_differ
         assert np.mean(statistics.p_value(scores[:, :runs], scores[:, runs:]) <= 0.05) <= 0.05
 
 
-def test_a_wider_spread_is_not_taken_for_a_difference():
+@pytest.mark.parametrize("kind", ["60% at a ceiling", "30% fail"])
+def test_fewer_failures_show_though_most_runs_score_alike(kind):
     rng = np.random.default_rng(0)
-    wide, narrow = 10 * rng.normal(size=(4000, 3)), rng.normal(size=(4000, 10))
+    better, baseline = SCORES[kind](rng, (5, 40, 20)).max(0), SCORES[kind](rng, (40, 20))
+    assert np.mean(statistics.p_value(better, baseline) <= 0.05) > 0.8
+
+
+@pytest.mark.parametrize(("runs", "baseline_runs"), [(3, 10), (10, 30)])
+def test_a_wider_spread_is_not_taken_for_a_difference(runs, baseline_runs):
+    rng = np.random.default_rng(0)
+    wide, narrow = 10 * rng.normal(size=(4000, runs)), rng.normal(size=(4000, baseline_runs))
     assert np.mean(stats.mannwhitneyu(wide, narrow, axis=1).pvalue <= 0.05) > 0.12
     assert np.mean(statistics.p_value(wide, narrow) <= 0.05) < 0.06
 
