@@ -27,13 +27,15 @@ class Options:
 
     Attributes:
         out: A new or empty folder, or a sweep to continue; by default a new one under runs/.
-        parallel: How many settings train at a time, in threads that share the devices (1).
+        together: The most settings in a cohort, which shares a kernel and its batches (8).
+        parallel: How many cohorts train at a time, in threads that share the devices (1).
         tensorboard: Also logs the metrics for TensorBoard.
         coordinator: HOST:PORT of process 0, for a sweep that spans processes.
         processes, process: Their number and this one's, unless Slurm or MPI says.
     """
 
     out: str | None = None
+    together: int = 8
     parallel: int = 1
     tensorboard: bool = False
     coordinator: str | None = None
@@ -56,7 +58,7 @@ def main(words: Sequence[str]) -> None:
 
     cli.configure_jax()
     with cluster.joined(options.coordinator, options.processes, options.process):
-        keys |= {name: getattr(options, name) for name in ("out", "parallel", "tensorboard")}
+        keys |= {x: getattr(options, x) for x in ("out", "together", "parallel", "tensorboard")}
         try:
             swept = sweep(grid=grid, **keys)
         except loop.Stopped as stopped:

@@ -1,5 +1,6 @@
 """The fused engine: packs a batch, runs the kernel on all devices, and unpacks the results."""
 
+import hashlib
 import math
 from collections.abc import Callable
 
@@ -8,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
-from jaxevo._internal import devices, trees
+from jaxevo._internal import devices, trees, turns
 from jaxevo._internal.trees import PyTree, Signature
-from jaxevo.engines import sharding
+from jaxevo.engines import sharding, templates
 from jaxevo.fused import cpu, cuda
 from jaxevo.fused.code import INT, UINT, Unsupported
 from jaxevo.fused.kernel import Program
@@ -22,7 +23,8 @@ class FusedEngine:
     """A loop as one kernel. Raises `Unsupported` if it cannot be one.
 
     It runs on JAX's default devices, or with `on_cpu` on the CPU even beside a GPU. A launch on one
-    GPU that lasts longer than `patience_s` raises a `RuntimeError`.
+    GPU that lasts longer than `patience_s` raises a `RuntimeError`. Jobs that take `turns` play
+    their items in one batch whenever their kernels and their tables are the same.
     """
 
     name = "fused"
@@ -40,26 +42,42 @@ class FusedEngine:
         self._shared = Signature("shared", trees.shapes(shared))
         self._item = Signature("items", trees.shapes(items, drop=1))
         self.lanes = lanes(on_cpu)
-        self._table = sharding.LastResultCache(
-            lambda shared: program.shared.pack(shared, padding=GROUP)
-        )
-        table = jax.ShapeDtypeStruct((program.shared.words + GROUP,), UINT)
-        rows = jax.ShapeDtypeStruct((trees.count_items(items), program.item.words), UINT)
-        empty = np.zeros(table.shape, UINT), np.zeros((0, rows.shape[1]), UINT)
+        self._table = sharding.LastResultCache(self._pack)
+        self._capacity = trees.count_items(items) * turns.company()
         self._run: Callable[[np.ndarray, np.ndarray], np.ndarray] = self._run_directly
         obstacle = None if self._on_cpu else cuda.obstacle()
         if obstacle is None:
-            obstacle = self._obstacle_to_compile() or self._obstacle_to_launch(*empty)
+            obstacle = self._obstacle_to_compile() or self._obstacle_to_launch()
         require_of_all_hosts(obstacle)
         if jax.device_count() > 1 and self._on_cpu == devices.on_cpu():
+            table = jax.ShapeDtypeStruct((self._table_words,), UINT)
+            rows = jax.ShapeDtypeStruct((self._capacity, program.item.words), UINT)
             self._run = sharding.OverDevices(self._run_inside_xla, table, rows)
-            require_of_all_hosts(self._obstacle_to_launch(*empty))
+            require_of_all_hosts(self._obstacle_to_launch())
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         self._shared.check(shared)
         self._item.check(items, stacked=True)
         rows = self._program.item.pack(items, (trees.count_items(items),))
-        return self._program.result.unpack(self._run(self._table(shared), rows))
+        table, digest = self._table(shared)
+
+        def play(batches: list[np.ndarray]) -> list[np.ndarray]:
+            results = self._run(table, np.concatenate(batches) if batches[1:] else rows)
+            return np.split(results, np.cumsum([len(batch) for batch in batches])[:-1])
+
+        alike = self._template.text, self._capacity, digest
+        return self._program.result.unpack(turns.together(alike, rows, play))
+
+    @property
+    def _table_words(self) -> int:
+        return self._program.shared.words + GROUP + len(self._template.numbers)
+
+    def _pack(self, shared: PyTree) -> tuple[np.ndarray, bytes]:
+        """The kernel's table, and a digest by which other jobs know it for the same as theirs."""
+        numbers = self._template.numbers
+        table = self._program.shared.pack(shared, padding=GROUP + len(numbers))
+        table[len(table) - len(numbers) :] = numbers
+        return table, hashlib.sha256(table.data).digest() if turns.company() > 1 else b""
 
     def _obstacle_to_compile(self) -> str | None:
         """The loop has been traced, so no error from here on is its author's."""
@@ -73,15 +91,21 @@ class FusedEngine:
 
     def _compile(self) -> cpu.CpuKernel | cuda.CudaKernel:
         if not self._on_cpu:
-            return cuda.CudaKernel(cuda.module_text(self._program), self._patience_s)
+            return cuda.CudaKernel(self._share(cuda.module_text(self._program)), self._patience_s)
         chip = cpu.host()
         width = cpu.vector_lanes(chip)
-        return cpu.CpuKernel(cpu.module_text(self._program, chip, width), chip, width)
+        return cpu.CpuKernel(self._share(cpu.module_text(self._program, chip, width)), chip, width)
 
-    def _obstacle_to_launch(self, table: np.ndarray, no_rows: np.ndarray) -> str | None:
+    def _share(self, text: str) -> str:
+        self._template = templates.template(text, self._program.shared.words + GROUP)
+        return self._template.text
+
+    def _obstacle_to_launch(self) -> str | None:
         """An empty batch shows now, and not in mid-run, whether the driver takes the kernel."""
         try:
-            self._run(table, no_rows)
+            self._run(
+                np.zeros(self._table_words, UINT), np.zeros((0, self._program.item.words), UINT)
+            )
         except RuntimeError as error:
             return f"could not be launched ({error})"
         return None

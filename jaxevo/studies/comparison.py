@@ -206,8 +206,9 @@ def compare(
     """
     require_among("better", better, ("higher", "lower"))
     given: dict[str, Any]
+    notes: list[str] = []
     if isinstance(runs, Mapping):
-        given, notes = {str(name): _contender(name, x, trust) for name, x in runs.items()}, []
+        given = {str(name): _contender(name, x, trust) for name, x in runs.items()}
     else:
         given, notes = contenders.open_runs([runs] if isinstance(runs, Source) else runs, trust)
     require(given, "There is nothing to compare.")

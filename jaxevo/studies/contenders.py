@@ -37,9 +37,9 @@ def open_runs(sources: Iterable[Source], trust: bool) -> tuple[dict[str, Run], l
             found += source.runs.items()
             missing += source.failed
         elif not isinstance(source, Run) and manifest.is_sweep(path := local_path("run", source)):
-            for label, run in manifest.read(path).items():
-                if checkpoint.generations(run):
-                    found.append((label, load(run, trust=trust)))
+            for label, where in manifest.read(path).items():
+                if checkpoint.generations(where):
+                    found.append((label, load(where, trust=trust)))
                 else:
                     missing.append(label)
         else:

@@ -92,7 +92,7 @@ def smallest_p_value(runs: int, baseline_runs: int) -> float:
 
 
 def unseen_share(runs: int) -> float:
-    """The share of runs that an outcome may befall, and yet be absent from `LEVEL` of the samples."""
+    """The share of runs that an outcome may befall, and yet be absent from 5% of samples."""
     return 1 - LEVEL ** (1 / runs)
 
 

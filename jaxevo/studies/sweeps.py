@@ -9,14 +9,12 @@ import os
 import shlex
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from jaxevo._internal.errors import InputError, require
 from jaxevo._internal.files import write_atomic
@@ -26,13 +24,14 @@ from jaxevo.config.schema import Config
 from jaxevo.engines import cluster
 from jaxevo.runs import folder
 from jaxevo.runs.run import Run
-from jaxevo.studies import manifest, tables
+from jaxevo.studies import cohorts, manifest, tables
 from jaxevo.studies.grid import Setting, settings
+from jaxevo.studies.progress import SweepProgress
 from jaxevo.training import launch, loop
 from jaxevo.training.plan import Plan
-from jaxevo.training.progress import Callback
+from jaxevo.training.progress import Callback, tensorboard_writer
 
-MAX_PARALLEL = 64
+MAX_TOGETHER = MAX_PARALLEL = 64
 
 log = logging.getLogger("jaxevo")
 
@@ -105,6 +104,7 @@ def sweep(
     grid: Mapping[str, Iterable[Any]] | None = None,
     *,
     out: str | os.PathLike[str] | None = None,
+    together: int = 8,
     parallel: int = 1,
     callbacks: Sequence[Callback] = (),
     tensorboard: bool = False,
@@ -122,8 +122,10 @@ def sweep(
             `evolve` can be swept, and so can "experiment".
         out: A new or empty folder, or that of a sweep to continue or extend. By default a new
             one under runs/.
-        parallel: How many settings train at a time, in threads that share the devices.
-        callbacks: As in `evolve`, for every setting.
+        together: The most settings in a cohort: those that differ only in numbers, and train
+            side by side with one kernel and, where they can, in one batch.
+        parallel: How many cohorts train at a time, in threads that share the devices.
+        callbacks: As in `evolve`, for every setting. Those of a cohort call them by turns.
         tensorboard: As in `evolve`.
         quiet: Shows no progress.
         **keys: Keys that all settings share, as in `evolve`.
@@ -136,8 +138,11 @@ def sweep(
         >>> sweep("snn_track2", grid, generations=1, out="sigmas", quiet=True)
         <Sweep in sigmas: 2 of 2 settings trained>
     """
+    require_within("together", together, 1, MAX_TOGETHER)
     require_within("parallel", parallel, 1, MAX_PARALLEL)
     require(parallel == 1 or jax.process_count() == 1, "parallel= needs a single process.")
+    if tensorboard:
+        tensorboard_writer()
     points = settings({} if grid is None else grid)
     out = launch.out_folder(out, "sweep")
     folders = {setting.label: out / setting.folder for setting in points}
@@ -146,34 +151,28 @@ def sweep(
     plans = [(each, _plan(each, folders[each.label], experiment, keys)) for each in points]
     finished = cluster.exchange([plan.is_finished() for _, plan in plans])[0]
 
-    swept, recording, is_shown = (
-        Sweep(out, plans),
-        threading.Lock(),
-        not quiet and cluster.is_leader(),
-    )
+    swept, recording = Sweep(out, plans), threading.Lock()
+    generations = [plan.config.generations for _, plan in plans]
+    progress = SweepProgress(list(folders), generations, quiet or not cluster.is_leader())
 
-    def say(index: int, news: str) -> None:
-        if is_shown:
-            label = plans[index][0].label
-            print(tables.one_line(f"[{index + 1}/{len(plans)}] {label}: {news}"), flush=True)
-
-    def train(index: int, *more_callbacks: Callback) -> None:
+    def train(index: int) -> None:
         setting, plan = plans[index]
-        say(index, "training")
+        progress.say(index, "training")
         try:
-            watchers = [*callbacks, *more_callbacks]
-            plan.train(callbacks=watchers, tensorboard=tensorboard, quiet=quiet or parallel > 1)
+            watchers = [*callbacks, functools.partial(progress.count, index)]
+            plan.train(callbacks=watchers, tensorboard=tensorboard, quiet=True)
         except Exception as error:
             if jax.process_count() > 1:  # the others may be waiting for this one
                 raise
             swept.failed[setting.label] = cause = f"{type(error).__name__}: {error}"
             is_surprise = not isinstance(error, InputError | OSError)
             log.warning("%s failed. %s", setting.label, cause, exc_info=is_surprise)
+            progress.end(index, "failed")
             return
         with recording:
             fitness = swept._add(setting, plan)
             swept._save()
-            say(index, f"mean fitness {sum(fitness) / len(fitness):,.1f}")
+            progress.end(index, f"mean fitness {sum(fitness) / len(fitness):,.1f}")
 
     with contextlib.ExitStack() as stack:
         if cluster.is_leader():
@@ -181,16 +180,13 @@ def sweep(
             stack.enter_context(folder.locked(out))
             manifest.write(out, folders)
         stack.enter_context(_saying_how_to_go_on(out))
+        stack.enter_context(progress)
         for index in (index for index, is_done in enumerate(finished) if is_done):
             swept._add(*plans[index])
-            say(index, "trained earlier")
+            progress.end(index, "trained earlier")
         swept._save()
-        missing = [index for index, is_done in enumerate(finished) if not is_done]
-        if parallel > 1:
-            _in_threads(train, missing, parallel)
-        else:
-            for index in missing:
-                train(index)
+        missing = {index: plan for index, (_, plan) in enumerate(plans) if not finished[index]}
+        cohorts.run(train, cohorts.form(missing, together), parallel)
     return swept
 
 
@@ -212,27 +208,3 @@ def _saying_how_to_go_on(out: Path) -> Iterator[None]:
     except KeyboardInterrupt as error:
         advice = f"Stopped. To go on, repeat the sweep with out={shlex.quote(str(out))}"
         raise loop.Stopped(getattr(error, "signal_number", signal.SIGINT), advice) from None
-
-
-def _in_threads(train: Callable[..., None], indices: Sequence[int], threads: int) -> None:
-    """Signals reach only this thread, so the others look for them after each generation."""
-    import scipy.linalg  # noqa: F401 (JAX's LAPACK must be loaded for the limit to hold for it)
-
-    def stop_if_told(_update: object = None) -> None:
-        if signals:
-            raise loop.Stopped(signals[0], "")
-
-    def work(index: int) -> None:
-        stop_if_told()
-        train(index, stop_if_told)
-
-    # Each training sets this limit too, but the first to end would lift it for the rest.
-    with (
-        threadpool_limits(1, "blas"),
-        loop.deferred_signals() as signals,
-        ThreadPoolExecutor(threads) as pool,
-    ):
-        try:
-            list(pool.map(work, indices))
-        finally:
-            signals.append(signal.SIGINT)

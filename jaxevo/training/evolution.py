@@ -3,7 +3,6 @@
 import copy
 import functools
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo._internal import turns
 from jaxevo._internal.devices import (
     compile_for_one_core,
     compile_repeatably,
@@ -182,7 +182,7 @@ class EvolutionLearner:
         """As `advance`, with something else in the place of its `Evaluator`."""
         runs, population, genes = self.shape
         seeds, count = self.seeds(start), min(self._length, stop - start) if start else 1
-        slots, deadline = np.repeat(np.arange(runs), population), time.monotonic() + _BLOCK_S
+        slots, deadline = np.repeat(np.arange(runs), population), turns.clock() + _BLOCK_S
         played = []
         for i in range(count):
             genomes, thresholds = map(np.asarray, self._ask(state, np.int32(start + i)))
@@ -194,7 +194,7 @@ class EvolutionLearner:
             evaluated = Population(genomes, fitness, self.measures_of(scores))
             state, recommended, own = self._tell(state, np.int32(start + i), evaluated)
             played.append((genomes, scores, total(np.asarray(state[1].fitness)), own))
-            if sum_over_processes(time.monotonic() > deadline):  # all stop as one
+            if sum_over_processes(turns.clock() > deadline):  # all stop as one
                 break
         genomes, scores, surviving, own = jax.tree.map(lambda *x: np.stack(x), *played)
         scores = jax.tree.map(lambda x: x.reshape(len(x), runs, population, *x.shape[2:]), scores)

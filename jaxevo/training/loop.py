@@ -1,6 +1,7 @@
 """The training loop: advance, tell the callbacks, and save."""
 
 import contextlib
+import contextvars
 import math
 import os
 import shlex
@@ -25,6 +26,7 @@ from jaxevo.training.trainer import Training
 CHECKPOINT_EVERY_S = 20.0
 _TRAINING_PER_SAVING = 200  # a big state waits so many times as long as it took to save
 _MODULE = f"{Module.__module__}:{Module.__name__}"
+_SIGNALS: contextvars.ContextVar[list[int]] = contextvars.ContextVar("signals")
 
 
 class Stopped(KeyboardInterrupt):
@@ -37,8 +39,11 @@ class Stopped(KeyboardInterrupt):
 
 @contextlib.contextmanager
 def deferred_signals() -> Iterator[list[int]]:
-    """Collects the first Ctrl-C or SIGTERM for the loop to act on. Another Ctrl-C acts at once."""
-    received: list[int] = []
+    """Collects the first Ctrl-C or SIGTERM for the loop to act on. Another Ctrl-C acts at once.
+
+    Nested uses share one list, also in threads that run in a copy of this context.
+    """
+    received = _SIGNALS.get([])
 
     def defer(number: int, _frame: object) -> None:
         if received and number == signal.SIGINT:
@@ -47,6 +52,7 @@ def deferred_signals() -> Iterator[list[int]]:
 
     in_main_thread = threading.current_thread() is threading.main_thread()
     with contextlib.ExitStack() as handlers:
+        handlers.callback(_SIGNALS.reset, _SIGNALS.set(received))
         for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread else ():
             handlers.callback(signal.signal, number, signal.signal(number, defer))
         yield received

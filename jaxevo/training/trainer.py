@@ -3,13 +3,13 @@
 __lazy_modules__ = ["jaxevo.training.q_learning"]
 
 import contextlib
-import time
 from typing import Any
 
 import jax
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from jaxevo._internal import turns
 from jaxevo._internal.errors import require, unknown
 from jaxevo.config import components
 from jaxevo.config.schema import Config
@@ -99,10 +99,10 @@ class Training:
 
     def start(self, genomes: np.ndarray | None) -> None:
         """Begins at generation 0, with random genomes unless some are given."""
-        began = time.perf_counter()
+        began = turns.clock()
         self._enter_stage(0)
         self._state = self._learner.init(genomes)
-        self._compile_s += time.perf_counter() - began
+        self._compile_s += turns.clock() - began
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Goes on from a checkpoint."""
@@ -118,7 +118,7 @@ class Training:
                 f"The {', '.join(changed)} has changed since the run was saved, so it would mix "
                 "two tasks. Undo the change, or begin a new run with start_from=.",
             )
-        began = time.perf_counter()
+        began = turns.clock()
         placement = self._tasks[self._stage_start(checkpoint.generation - 1)].placement
         placement.keep(self.config.engine, checkpoint.summary)
         self._enter_stage(checkpoint.generation - 1)
@@ -126,18 +126,18 @@ class Training:
         self._final_champions = checkpoint.champions if checkpoint.scheduled_champions else None
         self._state = state.unflatten(self._learner.init(None), checkpoint.learner)
         self._record(checkpoint.metrics, checkpoint.elapsed_s)
-        self._compile_s = checkpoint.summary["compile_s"] + time.perf_counter() - began
+        self._compile_s = checkpoint.summary["compile_s"] + turns.clock() - began
 
     def advance(self) -> None:
         """Runs one or more generations. After an error, `checkpoint` gives those before them."""
         start, learnt, champions = self.generation, self._state, self._champions
         if start > 0 and start in self._tasks:
-            began = time.perf_counter()
+            began = turns.clock()
             self._enter_stage(start)
             learnt, champions = self._learner.forget(learnt), None
-            self._compile_s += time.perf_counter() - began
+            self._compile_s += turns.clock() - began
 
-        began = time.perf_counter()
+        began = turns.clock()
         end, validation = self.config.generations, self._selector.next_stop(start, champions)
         stop = int(min(end, validation, *(stage for stage in self._tasks if stage > start)))
         learnt, report = self._learner.advance(learnt, start, stop)
@@ -151,7 +151,7 @@ class Training:
         metrics = report.metrics | {"champion": np.stack([leader.fitness for leader in leaders])}
         for name in leaders[-1].measures:
             metrics.setdefault(name, np.stack([measure_of(leader, name) for leader in leaders]))
-        spent_s = time.perf_counter() - began
+        spent_s = turns.clock() - began
         self._record(metrics, self.train_s + np.linspace(0, spent_s, len(leaders) + 1)[1:])
         self._state, self._champions, self._final_champions = learnt, leaders[-1], final
 

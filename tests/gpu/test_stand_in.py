@@ -25,6 +25,7 @@ from jaxevo.rollout import Trial, rollout
 from tests.fused import test_primitives as primitives
 from tests.fused.programs import once
 from tests.gpu import ptx
+from tests.studies import test_sharing as sharing
 from tests.toy import evolve
 
 # Halves a distance until it is small. Items differ in length, and each reads the table.
@@ -70,6 +71,12 @@ def test_threads_can_each_launch_a_kernel_of_their_own(machine):
     with ThreadPoolExecutor(3) as threads:
         engines = [compile_engine("fused", WALK, TABLE, ITEMS) for _ in range(3)]
         list(threads.map(assert_walks, engines))
+
+
+def test_settings_share_a_kernel_and_a_launch(machine):
+    numbers = [*sharing.NUMBERS[:3], sharing.NUMBERS[0]]
+    assert len(sharing.assert_one_kernel_plays_all_as_their_own_would(numbers)) == 1
+    assert 128 in machine.driver.launches  # the 50 and 47 items of the first and the last
 
 
 def test_a_launch_inside_xla_takes_its_buffers_and_its_stream(machine):

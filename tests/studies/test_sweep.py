@@ -116,16 +116,16 @@ def test_whatever_a_kill_leaves_the_results_are_the_same(swept, copy, kept):
     assert contents(copy / "algorithm.sigma=0.3") == other
 
 
-@pytest.mark.parametrize("parallel", [1, 2])
-def test_a_signal_saves_and_stops_the_whole_sweep(swept, tmp_path, parallel):
+@pytest.mark.parametrize(("together", "parallel"), [(1, 1), (1, 2), (2, 1)])
+def test_a_signal_saves_and_stops_the_whole_sweep(swept, tmp_path, together, parallel):
     told = []
 
     def interrupt_at_the_end(update):
-        if update.generation == (5 if parallel == 1 else 0) and not told:
+        if update.generation == (5 if together == parallel else 0) and not told:
             told.append(os.kill(os.getpid(), signal.SIGTERM))
 
     with pytest.raises(loop.Stopped, match="repeat the sweep with out=") as stopped:
-        sweep(tmp_path, callbacks=[interrupt_at_the_end], parallel=parallel)
+        sweep(tmp_path, callbacks=[interrupt_at_the_end], together=together, parallel=parallel)
     assert stopped.value.signal_number == signal.SIGTERM
     sweep(tmp_path, parallel=parallel)
     assert results_of(tmp_path) == results_of(swept.folder)
