@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _GRID = ("algorithm.sigma=0.3,1,3", "controller=spiking,sigmoid")
-_KILLED_WITHIN = 0.4  # of the time that the whole sweep takes
+_LAST_KILL, _KILLED_WITHIN = 0.8, 0.05  # of the whole sweep's metrics, and then of its time
 
 
 @dataclasses.dataclass
@@ -34,7 +35,7 @@ class Options:
     Attributes:
         generations: By default the experiment's own.
         runs: Of each setting (10).
-        parallel: The sweep's (1).
+        together, parallel: The sweep's (8, 1).
         alone: With false, leaves the six commands out (true).
         kills: How often to kill a second sweep, at random moments (10).
         seed: Of the trainings and the moments (0).
@@ -43,6 +44,7 @@ class Options:
 
     generations: int | None = None
     runs: int = 10
+    together: int = 8
     parallel: int = 1
     alone: bool = True
     kills: int = 10
@@ -75,32 +77,33 @@ def _alone(words: Sequence[str], out: Path, cache: Path) -> Row:
     return _cost("six commands", seconds, out, cache)
 
 
-def _killed(command: Sequence[str], cache: Path, moments_s: Sequence[float]) -> int:
-    """Kills the command after each of these times, then lets it finish. Counts the kills."""
-    kills = 0
-    for timeout_s in [*moments_s, None]:
-        try:
-            ended = subprocess.run(
-                [sys.executable, *command],
-                cwd=common.ROOT,
-                env=os.environ | {"JAXEVO_CACHE": str(cache)},
-                capture_output=True,
-                text=True,
-                timeout=timeout_s,  # which sends SIGKILL
-            )
-        except subprocess.TimeoutExpired:
-            kills += 1
-            continue
-        if ended.returncode:
-            raise SimulatorError(f"The sweep failed after {kills} kills:\n{ended.stderr}")
-        break
-    return kills
+def _written(out: Path) -> int:
+    """The bytes of metrics in a sweep's folder, by which its progress shows on any machine."""
+    return sum(file.stat().st_size for file in out.glob("*/metrics.csv"))
+
+
+def _kill(command: Sequence[str], out: Path, cache: Path, written: float, then_s: float) -> bool:
+    """Sends SIGKILL some time after the sweep has written so much. Says whether it still ran."""
+    with subprocess.Popen(
+        [sys.executable, *command],
+        cwd=common.ROOT,
+        env=os.environ | {"JAXEVO_CACHE": str(cache)},
+        stdout=subprocess.DEVNULL,
+    ) as process:
+        while process.poll() is None and _written(out) < written:
+            time.sleep(0.05)
+        time.sleep(then_s)
+        process.kill()
+    if process.returncode > 0:
+        raise SimulatorError("The sweep failed after a kill.")
+    return process.returncode < 0
 
 
 def _measure(options: Options, work: Path) -> list[Row]:
     words = ["experiment=snn_track2", f"runs={options.runs}", f"seed={options.seed}"]
     words += [f"generations={options.generations}"] * bool(options.generations)
-    sweep = ["-m", "jaxevo.sweep", *words, *_GRID, f"parallel={options.parallel}"]
+    sweep = ["-m", "jaxevo.sweep", *words, *_GRID]
+    sweep += [f"together={options.together}", f"parallel={options.parallel}"]
     whole, cache = work / "whole", work / "cache"
     seconds = common.run_python(*sweep, f"out={whole}", JAXEVO_CACHE=str(cache)).seconds
     rows = [_cost("sweep", seconds, whole, cache)]
@@ -115,8 +118,14 @@ def _measure(options: Options, work: Path) -> list[Row]:
         rows.append(alone | {"same_metrics": same(out)})
     if options.kills:
         chance, out = random.Random(options.seed), work / "killed"
-        moments_s = [chance.uniform(0, _KILLED_WITHIN * seconds) for _ in range(options.kills)]
-        kills = _killed([*sweep, f"out={out}"], cache, moments_s)
+        marks = [chance.uniform(0, _LAST_KILL * _written(whole)) for _ in range(options.kills)]
+        kills = sum(
+            _kill(
+                [*sweep, f"out={out}"], out, cache, x, chance.uniform(0, _KILLED_WITHIN * seconds)
+            )
+            for x in sorted(marks)
+        )
+        common.run_python(*sweep, f"out={out}", JAXEVO_CACHE=str(cache))
         checks = {"same_metrics": same(out), "same_results": same(out, "results.csv")}
         rows.append({"what": f"killed {kills} times"} | checks)
     return rows
