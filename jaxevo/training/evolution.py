@@ -74,9 +74,9 @@ class EvolutionLearner:
         runs, population, _ = self.shape
         seeds = min(_EPISODES_PER_BLOCK // population, _SEEDS_PER_BLOCK)
         quick = seeds // (runs * self.task.episodes)
-        self._length = (
-            max(1, min(quick, self.longest_block)) if self.task.simulator == "twin" else 1
-        )
+        # Statistics of the observations are updated after each generation, outside this learner.
+        alone = self.task.simulator != "twin" or self.task.policy.controller.normalises_observations
+        self._length = 1 if alone else max(1, min(quick, self.longest_block))
         return Evaluator(self.task, runs * population, self._length * runs, self.retests)
 
     @property
