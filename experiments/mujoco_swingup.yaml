@@ -1,6 +1,7 @@
 # MuJoCo's cartpole learns to swing its pole up and balance it.
-generations: 1200
+generations: 1000
 population: 64
+episodes: 4
 env: {name: playground, id: CartpoleSwingup}
 controller:
   name: sigmoid
@@ -11,4 +12,4 @@ controller:
   normalise: true
   centred: true
 algorithm: {name: cma_es, sigma: 1.0}
-validation: {episodes: 32, every: 25}
+validation: {episodes: 128, every: 25}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from jaxevo import plots
@@ -14,13 +15,14 @@ from jaxevo.reporting.subject import Subject
 from jaxevo.runs.run import Run
 
 _LEGIBLE_LINKS = 400
+_STILLS_AT = np.linspace(0, 1, 6) ** 3  # shares of an episode, in whose beginning most happens
 
 
 def champion_panels(subject: Subject) -> Iterator[Panel]:
     """As many figures as its environment and its controller offer the means for."""
     drive = next(iter(subject.drives.values()), None)
     if drive:
-        yield from _laps(subject) if drive.scene.road else [_episode(drive)]
+        yield from _laps(subject) if drive.scene.road else [*_stills(subject), _episode(drive)]
     if subject.task:
         agent = subject.run.champion()
         if drive and has_spikes(agent):
@@ -54,6 +56,23 @@ def _laps(subject: Subject) -> list[Panel]:
     axes[0].legend(axes[0].lines, names, loc="lower right", bbox_to_anchor=(1, 0.95), ncols=2)
     telemetry.figure.align_ylabels()
     return [line, turn, telemetry]
+
+
+def _stills(subject: Subject) -> Iterator[Panel]:
+    """From the real simulator, if the champion played there."""
+    drive = list(subject.drives.values())[-1]
+    if drive.scene.draw is None:
+        return
+    caption = (
+        f"The best champion's episode of seed {drive.seed} ({subject.where(drive.simulator)})."
+    )
+    panel, ticks = blank("stills", "Stills", caption, 3.3), _STILLS_AT * (len(drive.actions) - 1)
+    with subject.noting("There are no stills."):
+        for ax, tick in zip(panel.figure.subplots(2, 3).flat, map(round, ticks), strict=True):
+            ax.imshow(drive.scene.draw(tick))
+            ax.set_title(f"tick {tick:,}", size="small", loc="center")
+            ax.set_axis_off()
+        yield panel
 
 
 def _episode(drive: plots.Drive) -> Panel:

@@ -41,7 +41,7 @@ class Subject:
         self.labels, self.benchmark = Labels(), ""
         self.drives: dict[str, Drive] = {}
         self.notes: list[str] = []
-        with self._noting("The champion was not replayed."):
+        with self.noting("The champion was not replayed."):
             self.task, self.labels = run.task, run.task.env.report_labels()
             if run.task.weights == run.task.env.fitness_weights:
                 self.benchmark = self.labels.benchmark
@@ -49,7 +49,7 @@ class Subject:
                 self._drive("twin")
         if not self.task or "real" not in run.env.simulators or real == "none":
             return
-        with self._noting("Nothing was driven in the real simulator."):
+        with self.noting("Nothing was driven in the real simulator."):
             if real == "all" and self.trained_in != "real":
                 self.results["real"] = dict(enumerate(run.evaluate("real")["results"]))
             self._drive("real")
@@ -60,7 +60,8 @@ class Subject:
             self.results.setdefault(simulator, {self.run.best_run: drive.measures})
 
     @contextlib.contextmanager
-    def _noting(self, consequence: str) -> Iterator[None]:
+    def noting(self, consequence: str) -> Iterator[None]:
+        """Turns the lack of something, such as a simulator, into one of the `notes`."""
         try:
             yield
         except (InputError, SimulatorError) as cause:
