@@ -1,6 +1,7 @@
 """A sweep beside its settings trained alone: the time, the kernels, the metrics, and kills."""
 
 import dataclasses
+import json
 import os
 import random
 import subprocess
@@ -16,6 +17,7 @@ from benchmarks.common import Row
 from jaxevo import cli
 from jaxevo._internal.errors import SimulatorError
 from jaxevo._internal.ranges import require_within
+from jaxevo.config.parsing import Keys
 from jaxevo.studies.grid import parse_grid, settings
 
 if TYPE_CHECKING:
@@ -24,19 +26,30 @@ if TYPE_CHECKING:
 
 _GRID = ("algorithm.sigma=0.3,1,3", "controller=spiking,sigmoid")
 _LAST_KILL, _KILLED_WITHIN = 0.8, 0.05  # of the whole sweep's metrics, and then of its time
+# Prints the CPU time from the end of the first generation to that of the last.
+_TRAIN = """
+import json, sys, time, jaxevo.cli
+with jaxevo.cli.command():
+    jaxevo.cli.configure_jax()
+    marks = []
+    mark = lambda update: marks.append(time.process_time())
+    jaxevo.evolve(**json.loads(sys.argv[1]), callbacks=[mark], quiet=True)
+    print(marks[-1] - marks[0])
+"""
 
 
 @dataclasses.dataclass
 class Options:
     """Sweeps 3 step sizes and 2 controllers of snn_track2, and trains the six settings alone.
 
-    The sweep begins with an empty cache, and so does the first of the six commands.
+    The sweep begins with an empty cache, and so does the first of the six. Its whole time is set
+    against their training alone, by the clock and, for a busy machine, in CPU seconds.
 
     Attributes:
         generations: By default the experiment's own.
         runs: Of each setting (10).
         together, parallel: The sweep's (8, 1).
-        alone: With false, leaves the six commands out (true).
+        alone: With false, leaves the six out (true).
         kills: How often to kill a second sweep, at random moments (10).
         seed: Of the trainings and the moments (0).
         out: The folder for the JSON and the plot (results).
@@ -56,25 +69,35 @@ def _files(out: Path, pattern: str) -> dict[Path, bytes]:
     return {file.relative_to(out): file.read_bytes() for file in out.glob(pattern)}
 
 
-def _cost(what: str, seconds: float, out: Path, cache: Path) -> Row:
+def _children_cpu_s() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def _cost(
+    what: str, commands: Sequence[Sequence[str]], out: Path, cache: Path
+) -> tuple[Row, list[common.Finished]]:
+    cpu_s = _children_cpu_s()
+    ended = [common.run_python(*command, JAXEVO_CACHE=str(cache)) for command in commands]
     summaries = [common.read_summary(file.parent) for file in out.glob("*/summary.json")]
     return {
         "what": what,
-        "seconds": seconds,
+        "seconds": sum(each.seconds for each in ended),
         "train_s": sum(summary["train_s"] for summary in summaries),
         "compile_s": sum(summary["compile_s"] for summary in summaries),
+        "cpu_s": _children_cpu_s() - cpu_s,
         # Without the tiny one with which the compiler checks itself on a new machine.
         "kernels": len([*cache.glob("kernels/*")]) - len([*cache.glob("checked/*")]),
-    }
+    }, ended
 
 
-def _alone(words: Sequence[str], out: Path, cache: Path) -> Row:
-    seconds = 0.0
-    for setting in settings(parse_grid(_GRID)[0]):
-        own = (*setting.label.split(), f"out={out / setting.folder}")
-        ended = common.run_python("-m", "jaxevo.train", *words, *own, JAXEVO_CACHE=str(cache))
-        seconds += ended.seconds
-    return _cost("six commands", seconds, out, cache)
+def _alone(shared: Keys, out: Path, cache: Path) -> Row:
+    commands = [
+        ["-c", _TRAIN, json.dumps(each.changes(shared) | {"out": str(out / each.folder)})]
+        for each in settings(parse_grid(_GRID)[0])
+    ]
+    row, ended = _cost("six alone", commands, out, cache)
+    return row | {"train_cpu_s": sum(each.reply() for each in ended)}
 
 
 def _written(out: Path) -> int:
@@ -100,21 +123,21 @@ def _kill(command: Sequence[str], out: Path, cache: Path, written: float, then_s
 
 
 def _measure(options: Options, work: Path) -> list[Row]:
-    words = ["experiment=snn_track2", f"runs={options.runs}", f"seed={options.seed}"]
-    words += [f"generations={options.generations}"] * bool(options.generations)
-    sweep = ["-m", "jaxevo.sweep", *words, *_GRID]
+    shared: Keys = {"experiment": "snn_track2", "runs": options.runs, "seed": options.seed}
+    shared |= {"generations": options.generations} if options.generations else {}
+    sweep = ["-m", "jaxevo.sweep", *(f"{key}={x}" for key, x in shared.items()), *_GRID]
     sweep += [f"together={options.together}", f"parallel={options.parallel}"]
     whole, cache = work / "whole", work / "cache"
-    seconds = common.run_python(*sweep, f"out={whole}", JAXEVO_CACHE=str(cache)).seconds
-    rows = [_cost("sweep", seconds, whole, cache)]
+    rows = [_cost("sweep", [[*sweep, f"out={whole}"]], whole, cache)[0]]
+    seconds = rows[0]["seconds"]
 
     def same(out: Path, pattern: str = "*/metrics.csv") -> bool:
         return _files(out, pattern) == _files(whole, pattern)
 
     if options.alone:
-        alone = _alone(words, out := work / "alone", work / "other cache")
-        rows[0]["of_commands"] = seconds / alone["seconds"]
+        alone = _alone(shared, out := work / "alone", work / "other cache")
         rows[0]["of_their_train_s"] = seconds / alone["train_s"]
+        rows[0]["of_their_train_cpu_s"] = rows[0]["cpu_s"] / alone["train_cpu_s"]
         rows.append(alone | {"same_metrics": same(out)})
     if options.kills:
         chance, out = random.Random(options.seed), work / "killed"
