@@ -23,7 +23,7 @@ class Options:
         run: Run folders, sweep folders or pretrained:NAME, with commas between them.
         baseline: A run, or the label of a sweep's setting; by default the first.
         measure: What to compare, such as best_lap_s; by default fitness.
-        better: Whether a higher or a lower value is better (higher).
+        better: higher or lower; by default as the baseline's fitness weighs the measure.
         simulator: twin or real; by default the one that they trained in.
         env.*: Keys to change for all, as in env.track=g-track-1.
         episodes: Of each champion; by default 30, and in TORCS one for each track.
@@ -37,7 +37,7 @@ class Options:
     run: str
     baseline: str | None = None
     measure: str = "fitness"
-    better: str = "higher"
+    better: str | None = None
     simulator: str | None = None
     env: Keys = dataclasses.field(default_factory=dict)
     episodes: int | None = None

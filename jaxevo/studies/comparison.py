@@ -168,7 +168,7 @@ def compare(
     baseline: Source | None = None,
     *,
     measure: str = "fitness",
-    better: str = "higher",
+    better: str | None = None,
     simulator: str | None = None,
     episodes: int | None = None,
     seed: int = 0,
@@ -187,7 +187,8 @@ def compare(
         baseline: One of the names, or a run. By default the first.
         measure: What to compare: fitness by the baseline's weights, or a measure. A champion
             without a value has failed, and ranks last.
-        better: Whether a "higher" or a "lower" value is better.
+        better: Whether a "higher" or a "lower" value is better. By default higher for fitness and
+            for scores given as numbers, and for a measure as the baseline's fitness weighs it.
         simulator: "twin" or "real". By default the one that they trained in, or else "real".
         episodes: Of each champion. By default 30, rounded up to meet all tracks equally often.
             TORCS repeats exactly, so there it is one for each track.
@@ -214,17 +215,25 @@ def compare(
     require(given, "There is nothing to compare.")
     given, name = contenders.with_baseline(given, baseline, trust)
 
-    protocol: dict[str, Any] = {"measure": measure, "better": better}
+    protocol: dict[str, Any] = {"measure": measure, "better": better or "higher"}
     loaded = {name: run for name, run in given.items() if isinstance(run, Run)}
     champions = {}
     if loaded:
         how = {"simulator": simulator, "episodes": episodes, "seed": seed, "engine": engine}
         reference = loaded.get(name) or next(iter(loaded.values()))
+        contenders.require_measure(loaded, reference, measure)
+        protocol["better"] = better or _better(reference, measure)
         scored = contenders.score(loaded, reference, measure, env=env, **how)
         given, champions = given | scored.values, scored.champions
         protocol, notes = protocol | scored.protocol, notes + scored.notes
-    table = _table(given, name, 1 if better == "higher" else -1)
+    table = _table(given, name, 1 if protocol["better"] == "higher" else -1)
     return Comparison(table, given, name, protocol, notes + _notes(table, name), loaded, champions)
+
+
+def _better(reference: Run, measure: str) -> str:
+    weight = 1.0 if measure == "fitness" else reference.task.weights.get(measure, 0.0)
+    require(weight, f"Fitness does not weigh {measure}, so give better=higher or better=lower.")
+    return "higher" if weight > 0 else "lower"
 
 
 def _contender(name: str, given: Any, trust: bool) -> Run | np.ndarray:

@@ -13,6 +13,7 @@ from jaxevo._internal.errors import InputError, require, unknown
 from jaxevo._internal.files import local_path
 from jaxevo._internal.ranges import require_within
 from jaxevo.config import components
+from jaxevo.config.schema import MAX_EPISODES
 from jaxevo.evaluation.task import FIRST_TRAINING_SEED, Task
 from jaxevo.runs import checkpoint, folder
 from jaxevo.runs.run import Run, load
@@ -88,6 +89,18 @@ class Scored(NamedTuple):
     notes: list[str]
 
 
+def _weights(reference: Run, measure: str) -> Mapping[str, float]:
+    return reference.task.weights if measure == "fitness" else {measure: 1.0}
+
+
+def require_measure(runs: Mapping[str, Run], reference: Run, measure: str) -> None:
+    """Refuses a measure, or a term of the reference's fitness, that one of the runs lacks."""
+    for name, run in runs.items():
+        measures = run.checkpoint.champions.measures
+        for absent in _weights(reference, measure).keys() - measures.keys():
+            raise InputError(f"For {name}: {unknown('measure', absent, ['fitness', *measures])}")
+
+
 def score(runs: Mapping[str, Run], reference: Run, measure: str, **protocol: Any) -> Scored:
     """Has all champions play the same episodes, none of which has trained or chosen one.
 
@@ -104,12 +117,9 @@ def score(runs: Mapping[str, Run], reference: Run, measure: str, **protocol: Any
     }
     if protocol["episodes"] is None:
         protocol["episodes"] = max(map(_default_episodes, tasks.values()))
+    require_within("episodes", protocol["episodes"], 1, MAX_EPISODES)
     require_within("seed", protocol["seed"], 0, FIRST_TRAINING_SEED - protocol["episodes"])
-    weights = reference.task.weights if measure == "fitness" else {measure: 1.0}
-    for name, run in runs.items():
-        measures = run.checkpoint.champions.measures
-        for absent in weights.keys() - measures.keys():
-            raise InputError(f"For {name}: {unknown('measure', absent, ['fitness', *measures])}")
+    weights = _weights(reference, measure)
 
     values, champions = {}, {}
     for number, (name, run) in enumerate(runs.items(), 1):

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 import jaxevo
 from jaxevo import report
 from jaxevo.compare import main
+from jaxevo.studies.comparison import _better
 from tests import toy
 
 LOW, HIGH = np.arange(10.0), np.arange(10.0) + 20
@@ -96,10 +97,22 @@ def test_champions_are_scored_on_fresh_seeds_by_the_baselines_weights(swept):
 
 
 def test_the_real_simulator_and_another_measure(swept):
-    runs, keys = list(swept.runs.values())[:1], {"measure": "position", "episodes": 1}
+    runs, keys = (
+        list(swept.runs.values())[:1],
+        {"measure": "position", "better": "lower", "episodes": 1},
+    )
     twin, real = (jaxevo.compare(runs, simulator=x, **keys) for x in ("twin", "real"))
     assert real.protocol["simulator"] == "real"
     np.testing.assert_allclose(*real.scores.values(), *twin.scores.values(), atol=1e-5)
+
+
+def test_a_measure_is_better_the_way_that_fitness_weighs_it():
+    run = jaxevo.load("pretrained:snn_track2")
+    assert [_better(run, x) for x in ("fitness", "damage", "ticks_on_road")] == [
+        "higher",
+        "lower",
+        "higher",
+    ]
 
 
 def test_the_command_writes_every_format(swept, tmp_path, capsys):
@@ -130,6 +143,7 @@ def test_bad_input_is_refused(swept):
         ([{"a": run, "b": swept}], {}, "not a sweep"),
         ([swept, "population=2"], {}, "Unknown baseline"),
         ([swept], {"measure": "scroe"}, "Did you mean 'score'"),
+        ([swept], {"measure": "position"}, "give better=higher or better=lower"),
         ([swept], {"seed": 2**24}, "seed must be"),
         ([swept.folder], {}, "trust=true"),
         ([[]], {}, "nothing to compare"),
