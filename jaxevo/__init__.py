@@ -11,6 +11,7 @@ __lazy_modules__ = [
     "jaxevo.controllers.module",
     "jaxevo.controllers.neurons.base",
     "jaxevo.envs.base",
+    "jaxevo.envs.game",
     "jaxevo.envs.scene",
     "jaxevo._internal.errors",
     "jaxevo.evolution.base",
@@ -35,6 +36,7 @@ from jaxevo.controllers.base import Controller, Trace, WeightMatrix
 from jaxevo.controllers.module import Module
 from jaxevo.controllers.neurons.base import Neuron
 from jaxevo.envs.base import Environment, Episode
+from jaxevo.envs.game import Game
 from jaxevo.envs.scene import Scene
 from jaxevo.evaluation.agent import Agent
 from jaxevo.evolution.base import Algorithm, Population
@@ -55,6 +57,7 @@ __all__ = [
     "Controller",
     "Environment",
     "Episode",
+    "Game",
     "InputError",
     "Module",
     "Neuron",

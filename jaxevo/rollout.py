@@ -16,6 +16,7 @@ from jaxevo._internal.trees import PyTree
 from jaxevo.controllers.base import Controller, Wiring
 from jaxevo.controllers.normalisation import Statistics
 from jaxevo.envs.base import Environment, Episode, Measures
+from jaxevo.envs.game import for_one_player
 from jaxevo.fused.loop import Loop
 from jaxevo.spaces import Spaces
 
@@ -176,6 +177,7 @@ def rollout(env: Environment, policy: Policy) -> Loop:
 
     Genomes are taken to be finite: the caller checks them, once and not for every episode.
     """
+    env = for_one_player(env)
 
     def start(world: PyTree, trial: Trial) -> Play:
         memory = policy.reset(trial.genome, trial.episode.seed)

@@ -20,6 +20,7 @@ from jaxevo._internal.precision import in_32_bits
 from jaxevo._internal.ranges import Positive, Range, require_seed
 from jaxevo.envs.base import Environment, Episode
 from jaxevo.envs.box2d import require_box2d
+from jaxevo.envs.game import for_one_player
 from jaxevo.envs.scene import Labels
 from jaxevo.spaces import Channel, Spaces, bounds
 
@@ -183,7 +184,7 @@ class TwinEnv(gymnasium.Env):
 
     def __init__(self, twin: Environment) -> None:
         self.observation_space, self.action_space = gymnasium_spaces(twin.spaces)
-        self._twin = twin
+        self._twin = for_one_player(twin)
         self._start, self._step = jax.jit(self._trace_start), jax.jit(self._trace_step)
         self._ticks: int | None = None
 

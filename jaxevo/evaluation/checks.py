@@ -17,6 +17,7 @@ from jaxevo._internal.precision import in_32_bits
 from jaxevo._internal.trees import PyTree
 from jaxevo.controllers.base import Controller
 from jaxevo.envs.base import Environment, Episode
+from jaxevo.envs.game import MAX_PLAYERS, has_script, players_of
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.rollout import require_free_names
 from jaxevo.spaces import Channel, Spaces
@@ -100,9 +101,9 @@ class _Method:
                 + (f" Only one of them has {odd}." if odd else "")
             ) from None
 
-    def expect_measures(self, state: PyTree) -> None:
+    def expect_measures(self, *arguments: PyTree) -> None:
         """Refuses anything but a dict of real scalars, under names that are free."""
-        measures = self(state)
+        measures = self(*arguments)
         require(
             isinstance(measures, Mapping),
             f"{self.name} must return a dict of scalars, not {_describe(measures)}.",
@@ -180,10 +181,27 @@ def check_environment(env: Environment) -> None:
     world, other = jax.eval_shape(lambda x: x, worlds)
     build.expect("world", other, world, "for another seed it is")
     state = reset(world, Episode(_INDEX, _INDEX))  # type: ignore[arg-type]
-    observe.expect("observation", observe(world, state), _observation(spaces), "its spaces say")
-    step.expect("state", step(world, state, _action(spaces)), state, "reset made it")
-    done.expect("its answer", done(state), Shaped((), bool), "that must be")
-    _Method(env, "measures").expect_measures(state)
+    action = actions = _action(spaces)
+    who = [_INDEX] if _has_several_players(env) else []
+    if who:
+        actions = Shaped((players_of(env), *action.shape), action.dtype)
+    if who and has_script(env):
+        script = _Method(env, "script")
+        script.expect("action", script(world, state, *who), action, "its spaces ask for")
+    seen = observe(world, state, *who)
+    observe.expect("observation", seen, _observation(spaces), "its spaces say")
+    step.expect("state", step(world, state, actions), state, "reset made it")
+    done.expect("its answer", done(state, *who), Shaped((), bool), "that must be")
+    _Method(env, "measures").expect_measures(state, *who)
+
+
+def _has_several_players(env: Environment) -> bool:
+    name, players = type(env).__name__, players_of(env)
+    require(
+        isinstance(players, int) and 1 <= players <= MAX_PLAYERS,
+        f"{name}.players must be a whole number from 1 to {MAX_PLAYERS}, not {players!r}.",
+    )
+    return players > 1
 
 
 def _spaces_of(env: Environment) -> Spaces:

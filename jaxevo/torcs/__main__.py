@@ -12,7 +12,7 @@ __lazy_modules__ = [
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from jaxevo import cli
 from jaxevo._internal.errors import InputError
@@ -61,9 +61,12 @@ class Serve:
         track: A track's name or XML file.
         port: The first car's UDP port (3001). 0 picks free ones.
         cars: How many SCR cars there are, up to 10, on consecutive ports (1).
-        opponents: TORCS's own robots, behind them on the grid, as in berniw:3,olethros:2.
+        opponents: TORCS's own robots, from the front, as in berniw:3,olethros:2.
         laps: The server shuts down after this many (10,000).
         window: Shows the race, in real time (false).
+        grid_place: Where the first SCR car starts. The others start right behind it (1).
+        noisy: Adds the championship's noise to track, opponents and focus (false).
+        seed: Of the first race's noise. Each restart takes the next (0).
     """
 
     track: str
@@ -72,10 +75,13 @@ class Serve:
     opponents: str | tuple[str, ...] = ()
     laps: int = 10_000
     window: bool = False
+    grid_place: int = 1
+    noisy: bool = False
+    seed: int = 0
 
     def __call__(self) -> None:
-        opponents = _names(self.opponents)
-        serve(self.track, self.port, self.cars, opponents, self.laps, window=self.window)
+        keys: dict[str, Any] = vars(self) | {"opponents": _names(self.opponents)}
+        serve(**keys)
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,8 @@ class Race:
         window: Shows the race, in real time (false). A human needs it, and uses the arrow keys.
         json: Also writes the results to this file.
         trust: Allows importing the classes that the runs name (false).
+        noisy: Adds the championship's noise to the sensors of our cars (false).
+        seed: Of that noise (0).
     """
 
     drivers: str | tuple[str, ...]
@@ -102,6 +110,8 @@ class Race:
     window: bool = False
     json: str | None = None
     trust: bool = False
+    noisy: bool = False
+    seed: int = 0
 
     def __call__(self) -> None:
         file = self.json and cli.output_file("json", self.json)
@@ -114,6 +124,8 @@ class Race:
             stock_setup=self.stock_setup,
             window=self.window,
             trust=self.trust,
+            noisy=self.noisy,
+            seed=self.seed,
         )
         print(_table("place", results))
         if file:

@@ -66,11 +66,21 @@ class Seat:
         name: What the result calls it.
         driver: Who drives. With none, one of TORCS's drivers does, and the answers are blank.
         ticks: The longest that a race may last.
+        noise_seed: If set, SCR's noise is added to what the server sends.
     """
 
-    def __init__(self, name: str, driver: Driver | None, ticks: int) -> None:
-        circuit = driver.circuit if driver else Circuit()
-        circuit = dataclasses.replace(circuit, ticks=ticks, max_damage=MAX_DAMAGE, stall_ticks=None)
+    def __init__(
+        self, name: str, driver: Driver | None, ticks: int, noise_seed: int | None = None
+    ) -> None:
+        circuit = dataclasses.replace(
+            driver.circuit if driver else Circuit(),
+            ticks=ticks,
+            max_damage=MAX_DAMAGE,
+            stall_ticks=None,
+            opponents=0,  # so that its fitness is Yee and Teo's, whoever else is on the track
+            noisy=noise_seed is not None,
+        )
+        self._noise_seed = noise_seed or 0
         self.rays_deg = circuit.rays_deg
         self.tracker = RaceTracker(circuit)
         self._name, self._agent = name, driver.agent if driver else None
@@ -95,7 +105,7 @@ class Seat:
         if self.started:
             self.tracker.update(state)
         else:
-            self.tracker.start(state)
+            self.tracker.start(state, self._noise_seed)
             self.started = True
         if self.tracker.totals.laps > len(self.laps_s):
             self.laps_s.append(round(float(state["lastLapTime"]), 3))

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from jaxevo._internal.errors import SimulatorError, require
+from jaxevo._internal.ranges import require_seed
 from jaxevo.envs.circuit.real.client import Client
 from jaxevo.envs.circuit.real.grid import (
     HUMAN,
@@ -35,6 +36,8 @@ def race(
     stock_setup: bool = False,
     window: bool = False,
     trust: bool = False,
+    noisy: bool = False,
+    seed: int = 0,
 ) -> list[Result]:
     """Runs one race, and gives the results from the winner down.
 
@@ -47,14 +50,18 @@ def race(
         stock_setup: Gives TORCS's robots the stock setup and the full tank that our cars have.
         window: Shows the race, in real time.
         trust: Allows importing the classes that the runs name.
+        noisy: Adds the championship's noise to the sensors of our cars.
+        seed: Of that noise.
     """
+    require_seed(seed)
     require(1 <= len(drivers) <= MAX_CARS, f"A race takes 1 to {MAX_CARS} cars.")
     entrants, ours = _line_up(drivers, trust)
     champions = [driver for driver in ours.values() if driver.name != SAMPLE]
     require(track or champions, "Name the track of this race, as in track=g-track-1.")
     track = track or champions[0].circuit.track_of(0)
     grid = Grid(track, tuple(entrants), laps, stock_setup, window)
-    seats = [Seat(car.name, ours.get(car), ticks) for car in entrants]
+    seeds = [seed * MAX_CARS + place if noisy else None for place in range(len(entrants))]
+    seats = [Seat(x.name, ours.get(x), ticks, own) for x, own in zip(entrants, seeds, strict=True)]
     with Torcs(grid) as torcs, contextlib.ExitStack() as stack:
         clients = [stack.enter_context(torcs.client(i, s.rays_deg)) for i, s in enumerate(seats)]
         return _run(torcs, dict(zip(clients, seats, strict=True)))

@@ -25,6 +25,7 @@ from jaxevo.runs.run import Run, load
 from jaxevo.training import loop, progress
 from jaxevo.training.evolution import total
 from jaxevo.training.trainer import Training
+from jaxevo.training.widening import widen
 
 _RESUME_KEYS = ("generations", "engine")
 
@@ -72,19 +73,22 @@ def first_genomes(config: Config, parts: Mapping[str, Any]) -> np.ndarray | None
     """The population of `start_from`, champion first, repeated or cut to size."""
     if config.start_from is None:
         return None
-    saved = load(config.start_from).checkpoint
-    genes = Policy(parts["controller"], parts["env"].spaces).genes
-    require(
-        saved.population.shape[2] == genes,
-        f"start_from={config.start_from} has genomes of {saved.population.shape[2]} genes, and "
-        f"this controller has {genes}. Use the same controller and sensors.",
-    )
+    source, policy = load(config.start_from), Policy(parts["controller"], parts["env"].spaces)
+    saved = source.checkpoint
     fitness = total(saved.population_fitness)
     ranked = np.take_along_axis(saved.population, np.argsort(-fitness)[..., None], axis=1)
     champion = saved.champions.genome[:, None]
     if not np.array_equal(champion, ranked[:, :1]):
         ranked = np.concatenate([champion, ranked], axis=1)
-    runs, size, _ = ranked.shape
+    runs, size, genes = ranked.shape
+    is_ours = all(getattr(source.config, kind)["name"] in REGISTRY[kind] for kind in parts)
+    if genes < policy.genes and is_ours:
+        ranked = widen(ranked, source.task.policy, policy)
+    require(
+        ranked.shape[2] == policy.genes,
+        f"start_from={config.start_from} has genomes of {genes} genes, and this controller has "
+        f"{policy.genes}. Use the same controller, and the same sensors or more.",
+    )
     empty = (fitness == -np.inf).sum(axis=1) * bool(results.archive(saved))  # cells; they rank last
     rows = np.arange(config.runs)[:, None] % runs
     return ranked[rows, np.arange(config.population) % np.maximum(size - empty[rows], 1)]

@@ -4,18 +4,21 @@ It picks the sensors that the controller sees, and turns its action into SCR's c
 automatic gears and the anti-lock brakes of the championship's sample client.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import require_among
-from jaxevo.envs.circuit.scr import Controls, Sensors
+from jaxevo.envs.circuit.recovery import Recovery, recover
+from jaxevo.envs.circuit.scr import RANGE_M, Controls, Sensors
 from jaxevo.spaces import Channel, Spaces
 
 MAX_RAYS = 19
-RAY_LIMIT_M = 200.0
+SECTOR_BORDERS_DEG = tuple(range(-180, 181, 10))
 TOP_GEAR = 6
 
 # The name of each sensor, its field of `Sensors`, and its usual range if that is not an option.
@@ -32,6 +35,9 @@ _SENSORS = {
     "height": ("height_m", (0.25, 0.45)),
     "damage": ("damage", (0.0, 1000.0)),
     "fuel": ("fuel_l", (0.0, 100.0)),
+    "opponents": ("opponents_m", None),
+    "nearness": ("opponents_m", None),
+    "place": ("place", (1.0, 8.0)),
 }
 _WHEELS = ("front_right", "front_left", "rear_right", "rear_left")
 
@@ -51,6 +57,9 @@ _LATE_UP = (9400.0, 9400.0, 9400.0, 9400.0, 9400.0)
 _LATE_DOWN = (4800.0, 6100.0, 6700.0, 7000.0, 7400.0)
 
 _FRONT_RADIUS_M, _REAR_RADIUS_M = 0.3306, 0.3276
+_OPEN_CLUTCH, _CLUTCH_IN_KMH = 0.72, 70.0  # from a standstill, and the speed at which it holds
+
+_ZONE_AHEAD_M, _ZONE_BESIDE_M, _ZONE_BEHIND_M = 60.0, 9.0, 12.0  # within which a car is near
 
 
 def ray_name(angle_deg: float) -> str:
@@ -67,6 +76,10 @@ class Cockpit:
     angle_range_rad: float
     ray_range_m: float
     gearbox: str
+    opponents_deg: tuple[int, ...] = SECTOR_BORDERS_DEG
+    nearness_range: float = 1.0
+    clutch: bool = False
+    unstuck: bool = False
 
     def __post_init__(self) -> None:
         for name in self.sensors:
@@ -80,6 +93,11 @@ class Cockpit:
             0 < len(self.rays_deg) == len(set(self.rays_deg)) <= MAX_RAYS,
             f"env.rays_deg must hold 1 to {MAX_RAYS} different angles.",
         )
+        borders = list(self.opponents_deg)
+        require(
+            len(borders) > 1 and borders == sorted(set(borders) & set(SECTOR_BORDERS_DEG)),
+            "env.opponents_deg must hold two or more rising multiples of 10, from -180 to 180.",
+        )
 
     @property
     def spaces(self) -> Spaces:
@@ -91,6 +109,11 @@ class Cockpit:
     def _channels(self, sensor: str) -> list[Channel]:
         if sensor == "rays":
             return [Channel(ray_name(angle), 0.0, self.ray_range_m) for angle in self.rays_deg]
+        sectors = [f"{sensor}_{a}_{b}" for a, b in itertools.pairwise(self.opponents_deg)]
+        if sensor == "opponents":
+            return [Channel(name, 0.0, RANGE_M) for name in sectors]
+        if sensor == "nearness":  # centred on 0, so that an empty road is no input at all
+            return [Channel(name, -self.nearness_range, self.nearness_range) for name in sectors]
         usual = _SENSORS[sensor][1] or (-self.angle_range_rad, self.angle_range_rad)
         if sensor == "wheel_spin":
             return [Channel(f"wheel_spin_{wheel}", *usual) for wheel in _WHEELS]
@@ -98,8 +121,32 @@ class Cockpit:
 
     def observe(self, sensors: Sensors) -> jax.Array:
         """The chosen readings as one vector, in SCR's units."""
-        readings = [getattr(sensors, _SENSORS[name][0]) for name in self.sensors]
-        return jnp.concatenate([jnp.ravel(reading) for reading in readings])
+        return jnp.concatenate([jnp.ravel(self._read(sensors, name)) for name in self.sensors])
+
+    def _read(self, sensors: Sensors, name: str) -> jax.Array:
+        reading = getattr(sensors, _SENSORS[name][0])
+        if name not in ("opponents", "nearness"):
+            return reading
+        if name == "nearness":
+            reading = reading * (1 / _zone_m())
+        sectors = itertools.pairwise(map(SECTOR_BORDERS_DEG.index, self.opponents_deg))
+        nearest = jnp.stack([jnp.min(reading[first:stop]) for first, stop in sectors])
+        return jnp.maximum(1 - nearest, 0.0) if name == "nearness" else nearest
+
+    def start(self) -> Recovery | None:
+        """What `drive` remembers as a race begins."""
+        return Recovery.start() if self.unstuck else None
+
+    def drive(
+        self, memory: Recovery | None, sensors: Sensors, action: jax.Array
+    ) -> tuple[Recovery | None, Controls]:
+        """The new memory, and the `controls` as the aids that are switched on change them."""
+        controls = self.controls(sensors, action)
+        if memory is not None:
+            memory, controls = recover(memory, sensors, controls)
+        if self.clutch:
+            controls = slip_clutch(sensors, controls)
+        return memory, controls
 
     def controls(self, sensors: Sensors, action: jax.Array) -> Controls:
         """The commands that an action stands for. It reads no rangefinder."""
@@ -134,6 +181,23 @@ def automatic_gear(sensors: Sensors, lateness: jax.Array | float) -> jax.Array:
         wanted = jnp.where((gear == lower) & (rpm >= up), lower + 1.0, wanted)
         wanted = jnp.where((gear == lower + 1) & (rpm <= down), float(lower), wanted)
     return wanted
+
+
+def slip_clutch(sensors: Sensors, controls: Controls) -> Controls:
+    """The controls, with a clutch that keeps the revs up while the car pulls away in first gear."""
+    slowness = 1 - jnp.abs(sensors.speed_x_kmh) / _CLUTCH_IN_KMH
+    slips = (slowness > 0) & (sensors.gear < 2) & (controls.gear > 0)
+    return controls._replace(
+        clutch=jnp.where(slips, _OPEN_CLUTCH * slowness, 0.0),
+        gear=jnp.where(slips, 1.0, controls.gear),  # or the free revs would ask for second
+    )
+
+
+def _zone_m() -> np.ndarray:
+    """How far an oval round the car reaches in the middle of each of SCR's sectors."""
+    bearing = np.radians(np.array(SECTOR_BORDERS_DEG[1:], np.float32) - 5)
+    length_m = np.where(np.cos(bearing) > 0, _ZONE_AHEAD_M, _ZONE_BEHIND_M).astype(np.float32)
+    return 1 / np.hypot(np.cos(bearing) / length_m, np.sin(bearing) / _ZONE_BESIDE_M)
 
 
 def anti_lock(sensors: Sensors, brake: jax.Array) -> jax.Array:

@@ -1,15 +1,11 @@
-"""One car alone on a TORCS track: the task of Yee and Teo."""
+"""A car on a TORCS track: alone, which is the task of Yee and Teo, or among opponents."""
 
 __lazy_modules__ = ["gymnasium"]
 
 import functools
-import math
-import os
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import gymnasium
 import jax
@@ -17,30 +13,23 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo import noise
-from jaxevo._internal.errors import require
-from jaxevo._internal.ranges import (
-    Range,
-    Share,
-)
-from jaxevo.envs.base import Environment, Episode, Measures, as_jax
-from jaxevo.envs.circuit import race, rangefinders
+from jaxevo._internal.trees import PyTree
+from jaxevo.envs.base import Episode, Measures, as_jax
+from jaxevo.envs.circuit import race, rangefinders, scripted, traffic
 from jaxevo.envs.circuit.car import Car, stock_car
-from jaxevo.envs.circuit.cockpit import RAY_LIMIT_M, Cockpit
-from jaxevo.envs.circuit.faults import Faults
-from jaxevo.envs.circuit.race import COUNTDOWN_TICKS
+from jaxevo.envs.circuit.recovery import Recovery
+from jaxevo.envs.circuit.rules import Rules
 from jaxevo.envs.circuit.scene import race_scene
-from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, MAX_DAMAGE, MAX_TICKS, Referee, Totals
-from jaxevo.envs.circuit.scr import Sensors
+from jaxevo.envs.circuit.scoring import FITNESS_WEIGHTS, PLACE_WEIGHT, Totals
+from jaxevo.envs.circuit.scr import RANGE_M, SECTORS, SHOWN, Sensors, with_noise
 from jaxevo.envs.circuit.tables import Column, Road, pack
-from jaxevo.envs.circuit.tracks import check_track, load_track
+from jaxevo.envs.circuit.tracks import Snapshot, check_track, load_track, track_of
+from jaxevo.envs.game import Game, PlayerIndex
 from jaxevo.envs.scene import Labels, Recording, Scene
 from jaxevo.spaces import Spaces, bounds
 
-MAX_TRACKS = 256
-
-_Spread = Annotated[float, Range(0, 0.5)]
-
-_CAR_NOISE, _SENSOR_NOISE = 10, 11  # purposes of random streams
+_CAR_NOISE, _SENSOR_NOISE, _SCR_NOISE, _START_NOISE, _STYLE_NOISE = range(10, 15)  # of streams
+_REAL_RACES = 20  # that prove a champion, if they differ by more than their track
 
 
 class World(NamedTuple):
@@ -48,41 +37,21 @@ class World(NamedTuple):
 
     road: Road
     clock: Column
+    plans: Column = None  # of the scripted opponents
 
 
 class State(NamedTuple):
-    """One race."""
+    """One car's race. Among opponents, those of all cars are stacked on a first axis."""
 
     race: race.Race
     totals: Totals
     seed: jax.Array
+    recovery: Recovery | None = None
 
 
 @dataclass(frozen=True)
-class Circuit(Environment[World, State]):
-    """A race against the clock from a standing start, seen through SCR's sensors.
-
-    Attributes:
-        track: A track's name or XML file, or a list of them, in which generated:1..50 stands
-            for 50. The episode of seed s races on track s modulo their number.
-        ticks: The length of a race, in ticks of about 20 ms. The first 49 are the countdown.
-        sensors: What the controller sees, in this order. Any of angle, track_position, speed,
-            rays, lateral_speed, vertical_speed, rpm, gear, wheel_spin, height, damage and fuel.
-        rays_deg: The directions of up to 19 rangefinders. Negative angles look left.
-        angle_range_rad: The angle to the road that fills a network's input, either way.
-        ray_range_m: The distance that fills a network's input.
-        gearbox: automatic (the sample client's early shifts), late (shifts near the limiter),
-            shift_point (a third action picks between the two, from 0 to 1) or selector
-            (automatic, but a third action holds reverse below -0.5 and first gear above 0.5).
-        max_damage: A car with more damage than this is disqualified.
-        stall_ticks: If set, a car that needs this many ticks to gain `stall_m` is retired.
-        stall_m: See `stall_ticks`.
-        grip_spread: In the twin, each episode scales grip by a random factor within 1 +- this.
-        mass_spread: The same for the car's mass.
-        sensor_noise: In the twin, the deviation of each reading, as a share of its usual range.
-        faults: In the twin, each race meets one of these, of a size from 0 to 1, as in
-            {grip: 0.3, sensor: 1, steering: 0.1}: lost grip, a failed sensor or offset steering.
-        fault_tick: When it does.
+class Circuit(Rules, Game[World, State]):
+    """A race from a standing start, seen through SCR's sensors. It takes the keys of `Rules`.
 
     Example:
         >>> race = Circuit(track="g-track-1", sensors=("speed", "rays"), rays_deg=(-10, 0, 10))
@@ -96,62 +65,13 @@ class Circuit(Environment[World, State]):
 
     simulators = ("twin", "real")
 
-    track: str | tuple[str, ...] = "street-1"
-    ticks: Annotated[int, Range(1, MAX_TICKS)] = 10_000
-    sensors: tuple[str, ...] = ("angle", "track_position", "speed", "rays")
-    rays_deg: tuple[Annotated[float, Range(-180, 180)], ...] = (-30.0, -10.0, 0.0, 10.0, 30.0)
-    angle_range_rad: Annotated[float, Range(0, 4, above=True)] = math.pi
-    ray_range_m: Annotated[float, Range(0, RAY_LIMIT_M, above=True)] = 200.0
-    gearbox: str = "automatic"
-    max_damage: Annotated[float, Range(0, MAX_DAMAGE)] = 1000.0
-    stall_ticks: Annotated[int, Range(COUNTDOWN_TICKS, MAX_TICKS, above=True)] | None = None
-    stall_m: Annotated[float, Range(0, 10_000, above=True)] = 10.0
-    grip_spread: _Spread = 0.0
-    mass_spread: _Spread = 0.0
-    sensor_noise: _Spread = 0.0
-    faults: dict[str, Share] = field(default_factory=dict, hash=False, kw_only=True)
-    fault_tick: Annotated[int, Range(0, MAX_TICKS)] = field(default=1000, kw_only=True)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        names = tuple(_absolute(name) for entry in self.tracks for name in _spelt_out(entry))
-        is_one = isinstance(self.track, str) and len(names) == 1
-        object.__setattr__(self, "track", names[0] if is_one else names)
-        require(1 <= len(names) <= MAX_TRACKS, f"env.track must name 1 to {MAX_TRACKS} tracks.")
-        _ = self.cockpit, self._faults  # they check their own fields
-
-    @property
-    def tracks(self) -> tuple[str, ...]:
-        """The tracks, as a tuple even if there is one."""
-        return (self.track,) if isinstance(self.track, str) else tuple(self.track)
-
-    def track_of(self, seed: int) -> str:
-        """The track on which the episode of this seed is raced."""
-        return self.tracks[seed % len(self.tracks)]
-
-    @property
-    def cockpit(self) -> Cockpit:
-        """What turns sensors into observations, and actions into controls."""
-        return Cockpit(
-            self.sensors, self.rays_deg, self.angle_range_rad, self.ray_range_m, self.gearbox
-        )
-
-    @property
-    def _faults(self) -> Faults:
-        return Faults(self.faults, self.fault_tick)
-
-    @property
-    def referee(self) -> Referee:
-        """What keeps the score and ends the race."""
-        return Referee(self.ticks, self.max_damage, self.stall_ticks, self.stall_m)
-
     @property
     def spaces(self) -> Spaces:
         return self.cockpit.spaces
 
     @property
     def fitness_weights(self) -> Mapping[str, float]:
-        return FITNESS_WEIGHTS
+        return FITNESS_WEIGHTS | ({"place": PLACE_WEIGHT} if self.opponents else {})
 
     @property
     def endings(self) -> Mapping[str, str]:
@@ -168,66 +88,111 @@ class Circuit(Environment[World, State]):
 
     @property
     def max_real_episodes(self) -> int:
-        return len(self.tracks)  # TORCS repeats exactly
+        varies = self.noisy or self.opponents  # or else TORCS repeats exactly
+        return max(len(self.tracks), _REAL_RACES if varies else 1)
 
     def world(self, seeds: np.ndarray) -> World:
-        return World(_road(self.tracks), race.clock(self.ticks))
+        road, plans = _tables(self.snapshots, self.players, self.starts)
+        return World(road, race.clock(self.ticks), plans)
 
     def reset(self, world: World, episode: Episode) -> State:
         world, seed = as_jax(world), jnp.asarray(episode.seed, jnp.int32)
-        car, track = self.car(seed), seed % len(self.tracks)
-        started = race.start(car, world.road, world.clock, track)
-        return State(started, self.referee.start(), seed)
+        grid = seed % len(self.tracks)
+        if self.starts > 1:
+            share = noise.uniform(noise.stream(seed, _START_NOISE))[1]
+            grid = grid * self.starts + (share * self.starts).astype(jnp.int32)
 
-    def read_sensors(self, world: World, state: State) -> Sensors:
+        def start(course: jax.Array) -> State:
+            started = race.start(self.car(seed), world.road, world.clock, course)
+            return State(started, self.referee.start(), seed, self.cockpit.start())
+
+        if not self.opponents:
+            return start(grid)
+        ours, others = self.cars_ahead(seed), jnp.arange(self.opponents)
+        places = jnp.concatenate([jnp.full(1, ours), others + (others >= ours)])
+        return jax.lax.map(start, grid * self.players + places)
+
+    def read_sensors(self, world: World, state: State, player: PlayerIndex = 0) -> Sensors:
         """All of SCR's sensors, without noise."""
-        motion, _, place, _ = state.race.vehicle
-        course = state.race.course
+        own = self._own(state, player)
+        (motion, _, place, _), course = own.race.vehicle, own.race.course
         rays_m = rangefinders.measure(as_jax(world.road), course, motion.body, place, self.rays_deg)
-        return race.read_sensors(self.car(state.seed), state.race, rays_m)
+        sensors = race.read_sensors(self.car(own.seed), own.race, rays_m)
+        if not self.opponents:
+            return sensors._replace(opponents_m=jnp.full(SECTORS, RANGE_M), place=jnp.float32(1))
+        return sensors._replace(
+            opponents_m=traffic.sectors_m(state.race, self._present(state), player),
+            place=self._own(traffic.places(state.race), player),
+        )
 
-    def pose(self, state: State) -> tuple[jax.Array, jax.Array, jax.Array]:
-        """The car's x and y in m, in the frame of its `Track`, and its heading in rad."""
-        body = state.race.vehicle.motion.body
+    def pose(self, state: State, player: PlayerIndex = 0) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """A car's x and y in m, in the frame of its `Track`, and its heading in rad."""
+        body = self._own(state.race.vehicle.motion.body, player)
         return body.x_m, body.y_m, jnp.arctan2(body.sin, body.cos)
 
-    def observe(self, world: World, state: State) -> jax.Array:
-        sensors = self.read_sensors(world, state)
+    def sense(self, sensors: Sensors, seed: jax.Array, draw: jax.Array) -> jax.Array:
+        """What a driver sees of these readings. Each `draw` of a seed has noise of its own."""
+        if self.noisy or self.noise_spread:
+            share = noise.uniform(noise.stream(seed, _SCR_NOISE))[1]
+            scale = 1.0 if self.noisy else self.noise_spread * share
+            sensors = with_noise(sensors, _stream(seed, _SCR_NOISE, draw), scale)
+        return self.cockpit.observe(sensors)
+
+    def observe(self, world: World, state: State, player: PlayerIndex = 0) -> jax.Array:
+        sensors, own = self.read_sensors(world, state, player), self._own(state, player)
+        draw = own.race.tick * self.players + player if self.opponents else own.race.tick
         # Whichever sensors are chosen, a car whose numbers have blown up must count as broken.
         blown = sensors.speed_x_kmh + sensors.speed_z_kmh + sensors.track_position
-        observation = jnp.where(jnp.isfinite(blown), self.cockpit.observe(sensors), jnp.nan)
-        observation = self._faults.observation(observation, state.seed, state.race.tick)
+        observation = jnp.where(jnp.isfinite(blown), self.sense(sensors, own.seed, draw), jnp.nan)
+        observation = self._faults.observation(observation, own.seed, own.race.tick)
         if not self.sensor_noise:
             return observation
         low, high = bounds(self.spaces.observations)
-        stream = noise.stream(
-            noise.stream(state.seed, _SENSOR_NOISE) + state.race.tick.astype(jnp.uint32), 0
-        )
-        return observation + self.sensor_noise * (high - low) * noise.normal(stream, low.shape)[1]
+        errors = noise.normal(_stream(own.seed, _SENSOR_NOISE, draw), low.shape)[1]
+        return observation + self.sensor_noise * (high - low) * errors
 
     def step(self, world: World, state: State, action: jax.Array) -> State:
         world, action = as_jax(world), jnp.asarray(action, jnp.float32)
-        now, no_rays = (state.seed, state.race.tick), jnp.zeros(0)
-        car, action = (
-            self._faults.car(self.car(state.seed), *now),
-            self._faults.action(action, *now),
-        )
-        controls = self.cockpit.controls(race.read_sensors(car, state.race, no_rays), action)
-        after = race.advance(car, world.road, world.clock, state.race, controls)
-        totals = self.referee.update(state.totals, race.read_sensors(car, after, no_rays))
-        return State(after, totals, state.seed)
+        car = self.car(self._own(state.seed, 0))
+        if not self.opponents:
+            return self._counted(car, self._driven(world, car, state, action))
+        present = self._present(state)
 
-    def done(self, state: State) -> jax.Array:
-        return self.referee.done(state.totals)
+        def drive(turn: tuple[jax.Array, State, jax.Array]) -> State:
+            player, own, action = turn
+            drag = car.aero.body_drag * traffic.drag_share(state.race, present, player)
+            towed = car._replace(aero=car.aero._replace(body_drag=drag))
+            is_present = traffic.of_car(present, player)
+            return jax.lax.cond(
+                is_present, lambda: self._driven(world, towed, own, action), lambda: own
+            )
 
-    def measures(self, state: State) -> Measures:
-        return self.referee.measures(state.totals)
+        after = jax.lax.map(drive, (jnp.arange(self.players), state, action))
+        after = after._replace(race=traffic.collide(car.chassis, state.race, after.race, present))
+        count = functools.partial(self._counted, car)
+        totals = jax.vmap(count)(after, traffic.places(after.race)).totals
+        totals = jax.tree.map(functools.partial(jnp.where, present), totals, state.totals)
+        return after._replace(totals=totals)
 
-    def truncated(self, state: State, ticks: jax.Array) -> jax.Array:
-        return ~self.referee.retired(state.totals)
+    def script(self, world: World, state: State, player: PlayerIndex) -> jax.Array:
+        seed = self._own(state.seed, 0)
+        style = scripted.Style(*noise.uniform(_stream(seed, _STYLE_NOISE, player), (3,))[1])
+        plan = scripted.Plans(jnp.asarray(world.plans), seed % len(self.tracks), self.opponent_pace)
+        action = scripted.drive(plan, state.race, self._present(state), player, style)
+        third = 1.0 if self.gearbox == "shift_point" else 0.0
+        return jnp.append(action, third)[: len(self.spaces.actions)]
 
-    def measures_so_far(self, state: State) -> Measures:
-        return self.measures(state._replace(totals=self.referee.so_far(state.totals)))
+    def done(self, state: State, player: PlayerIndex = 0) -> jax.Array:
+        return self.referee.done(self._own(state.totals, player))
+
+    def measures(self, state: State, player: PlayerIndex = 0) -> Measures:
+        return self.referee.measures(self._own(state.totals, player))
+
+    def truncated(self, state: State, ticks: jax.Array, player: PlayerIndex = 0) -> jax.Array:
+        return ~self.referee.retired(self._own(state.totals, player))
+
+    def measures_so_far(self, state: State, player: PlayerIndex = 0) -> Measures:
+        return self.measures(state._replace(totals=self.referee.so_far(state.totals)), player)
 
     def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
         from jaxevo.envs.circuit.real.env import TorcsEnv
@@ -240,13 +205,18 @@ class Circuit(Environment[World, State]):
         return race_scene(load_track(self.track_of(seed)), recording)
 
     def snapshot(self, world: World, state: State) -> Sensors:
-        return self.read_sensors(world, state)._replace(rays_m=jnp.zeros(0))
+        sensors = self.read_sensors(world, state)._replace(rays_m=jnp.zeros(0), opponents_m=None)
+        if not self.opponents:
+            return sensors
+        read = functools.partial(race.read_sensors, self.car(state.seed[0]), rays_m=jnp.zeros(0))
+        everyone = jax.vmap(read)(state.race)
+        return sensors._replace(others=jnp.stack([getattr(everyone, x)[1:] for x in SHOWN], axis=1))
 
     def real_snapshot(self, simulator: Any, info: dict[str, Any]) -> Sensors:
         return info["sensors"]
 
     def report_labels(self) -> Labels:
-        as_published = len(self.tracks) == 1 and self.ticks == Circuit.ticks
+        as_published = len(self.tracks) == self.players == 1 and self.ticks == Circuit.ticks
         return Labels("TORCS", self.tracks, self.tracks[0] if as_published else "")
 
     def car(self, seed: jax.Array) -> Car:
@@ -262,25 +232,34 @@ class Circuit(Environment[World, State]):
             chassis=car.chassis._replace(mass_kg=mass_kg),
         )
 
+    def _own(self, stacked: PyTree, player: PlayerIndex) -> PyTree:
+        return traffic.of_car(stacked, player) if self.opponents else stacked
+
+    def _present(self, state: State) -> jax.Array:
+        """Which cars are on the track. One that is out is lifted off it at once."""
+        return ~self.referee.retired(state.totals)
+
+    def _driven(self, world: World, car: Car, own: State, action: jax.Array) -> State:
+        now = own.seed, own.race.tick
+        car, action = self._faults.car(car, *now), self._faults.action(action, *now)
+        sensors = race.read_sensors(car, own.race, jnp.zeros(0))
+        recovery, controls = self.cockpit.drive(own.recovery, sensors, action)
+        after = race.advance(car, world.road, world.clock, own.race, controls)
+        return own._replace(race=after, recovery=recovery)
+
+    def _counted(self, car: Car, own: State, place: jax.Array | None = None) -> State:
+        sensors = race.read_sensors(car, own.race, jnp.zeros(0))._replace(place=place)
+        return own._replace(totals=self.referee.update(own.totals, sensors))
+
+
+def _stream(seed: jax.Array, purpose: int, draw: jax.Array | int) -> noise.Stream:
+    return noise.stream(noise.stream(seed, purpose) + jnp.asarray(draw).astype(jnp.uint32), 0)
+
 
 @functools.lru_cache(maxsize=8)
-def _road(tracks: tuple[str, ...]) -> Road:
-    return pack([load_track(name) for name in tracks])
-
-
-def _spelt_out(track: str) -> list[str]:
-    """The names that a range such as `generated:1..50` stands for, up to one too many."""
-    if match := re.fullmatch(r"((?:mirrored:)?generated:)([0-9]{1,18})\.\.([0-9]{1,18})", track):
-        seeds = range(int(match[2]), int(match[3]) + 1)[: MAX_TRACKS + 1]
-        require(seeds, f"The range of tracks {track!r} is empty.")
-        return [f"{match[1]}{seed}" for seed in seeds]
-    return [track]
-
-
-def _absolute(track: str) -> str:
-    """A file's path in a form that survives a change of folder; a name as it is."""
-    mirror = "mirrored:" if track.startswith("mirrored:") else ""
-    name = track.removeprefix(mirror)
-    is_file = name.lower().endswith(".xml") or "/" in name
-    # Unlike pathlib's, this expansion does not raise on an unknown user.
-    return mirror + str(Path(os.path.expanduser(name)).absolute()) if is_file else track  # noqa: PTH111
+def _tables(snapshots: tuple[Snapshot, ...], cars: int, starts: int) -> tuple[Road, Column]:
+    tracks = [track_of(taken) for taken in snapshots]
+    road = pack(tracks)
+    if cars > 1 or starts > 1:
+        road = road._replace(courses=traffic.grid_courses(road.courses, tracks, cars, starts))
+    return road, scripted.plan(tracks) if cars > 1 else None

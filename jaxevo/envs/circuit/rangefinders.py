@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo.envs.circuit.body import Body, rotate
-from jaxevo.envs.circuit.cockpit import RAY_LIMIT_M
 from jaxevo.envs.circuit.road import Place
+from jaxevo.envs.circuit.scr import RANGE_M
 from jaxevo.envs.circuit.tables import Arc, Course, Road
 from jaxevo.envs.limits import positive_part
 
@@ -46,7 +46,7 @@ def measure(
         exits = exit_m < edge_m
         flown_m = jnp.where(exits, exit_m, edge_m)
         reach_m = jnp.where(walk.flying, walk.reach_m + flown_m, walk.reach_m)
-        flying = walk.flying & exits & (reach_m < RAY_LIMIT_M)
+        flying = walk.flying & exits & (reach_m < RANGE_M)
         return _Walk(arc.following.astype(jnp.int32), walk.arcs + 1, reach_m, flying)
 
     def walk_one_way(way: jax.Array, reach_m: jax.Array) -> jax.Array:
@@ -55,7 +55,7 @@ def measure(
         return jax.lax.while_loop(_unfinished, cross_arc, start).reach_m
 
     reach_m = jax.lax.fori_loop(0, 2, walk_one_way, jnp.zeros_like(dx))
-    return jnp.where(on_road, jnp.clip(reach_m, 0.0, RAY_LIMIT_M), -1.0)
+    return jnp.where(on_road, jnp.clip(reach_m, 0.0, RANGE_M), -1.0)
 
 
 def _unfinished(walk: _Walk) -> jax.Array:

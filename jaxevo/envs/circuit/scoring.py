@@ -15,6 +15,8 @@ MAX_DAMAGE = 10_000  # beyond which TORCS takes a car off the track
 FITNESS_WEIGHTS = {"distance_m": 1.0, "mean_speed_kmh": 100.0, "ticks_on_road": 1.0, "damage": -1.0}
 """Yee and Teo's fitness: F = d_raced + 100 sum(v) / T_max + (T_max - T_out) - D."""
 
+PLACE_WEIGHT = -500.0  # added among opponents
+
 _MARGIN = 0.3  # the outer share of each half of the road that counts as near the edge
 
 
@@ -33,6 +35,7 @@ class Totals(NamedTuple):
     lap_time_s: jax.Array
     milestone_m: jax.Array  # where the car last made progress
     milestone_tick: jax.Array
+    place: jax.Array
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Referee:
     max_damage: float
     stall_ticks: int | None
     stall_m: float
+    cars: int = 1
 
     def start(self) -> Totals:
         """The totals before the first action."""
@@ -70,6 +74,7 @@ class Referee:
             lap_time_s=sensors.lap_time_s,
             milestone_m=jnp.where(progress, sensors.raced_m, totals.milestone_m),
             milestone_tick=jnp.where(progress, ticks, totals.milestone_tick),
+            place=totals.place if sensors.place is None else sensors.place,
         )
 
     def wrecked(self, totals: Totals) -> jax.Array:
@@ -83,6 +88,10 @@ class Referee:
             return damaged
         return damaged | (totals.ticks - totals.milestone_tick >= self.stall_ticks)
 
+    def stalled(self, totals: Totals) -> jax.Array:
+        """Whether the car is out for being too slow."""
+        return self.retired(totals) & ~self.wrecked(totals)
+
     def done(self, totals: Totals) -> jax.Array:
         """Whether the race is over."""
         return (totals.ticks >= self.ticks) | self.retired(totals)
@@ -91,7 +100,7 @@ class Referee:
         """The result, as if the car stood where it is for all the ticks that are left."""
         ticks_off_road = totals.ticks_off_road + totals.off_road * (self.ticks - totals.ticks)
         best_lap_s = jnp.where(totals.laps > 0, totals.best_lap_s, jnp.nan)
-        return {
+        return self._standing(totals) | {
             "distance_m": totals.distance_m,
             "mean_speed_kmh": totals.speed_sum_kmh / self.ticks,
             "ticks_on_road": self.ticks - ticks_off_road,
@@ -103,8 +112,14 @@ class Referee:
             "laps": totals.laps,
             "finished": ((totals.ticks >= self.ticks) & ~self.retired(totals)).astype(jnp.float32),
             "wrecked": self.wrecked(totals).astype(jnp.float32),
-            "stalled": (self.retired(totals) & ~self.wrecked(totals)).astype(jnp.float32),
+            "stalled": self.stalled(totals).astype(jnp.float32),
         }
+
+    def _standing(self, totals: Totals) -> Measures:
+        if self.cars == 1:
+            return {}
+        place = jnp.where(self.retired(totals), self.cars, totals.place)
+        return {"place": place, "won": (place == 1).astype(jnp.float32)}
 
     def so_far(self, totals: Totals) -> Totals:
         """Totals whose ticks to come earn nothing until the end, so that rewards arrive evenly."""

@@ -4,11 +4,12 @@ A name is that of a bundled track, that of a track of the installed TORCS, the p
 track file, `generated:SEED`, or `mirrored:` before any of those.
 """
 
+import contextlib
 import dataclasses
 import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from jaxevo._internal.errors import InputError, require, unknown
@@ -22,6 +23,14 @@ from jaxevo.envs.circuit.track import Track
 BUNDLE_FOLDER = Path(__file__).with_name("bundled")
 BUNDLED = ("a-speedway", "g-track-1", "street-1")
 """Tracks 1, 2 and 3 of Yee and Teo. They need no TORCS."""
+MAX_TRACKS = 256
+
+
+def full_names(entries: Iterable[str]) -> tuple[str, ...]:
+    """Names with ranges such as `generated:1..50` spelt out, and files' paths made absolute."""
+    names = tuple(_absolute(name) for entry in entries for name in _spelt_out(entry))
+    require(1 <= len(names) <= MAX_TRACKS, f"env.track must name 1 to {MAX_TRACKS} tracks.")
+    return names
 
 
 def check_track(name: str) -> None:
@@ -45,6 +54,15 @@ def snapshot(name: str) -> Snapshot:
         return Snapshot(name)
     layout = load_layout(name)
     return Snapshot(name, to_json(layout._replace(name="", credit="")).encode(), layout)
+
+
+def file_contents(names: Iterable[str]) -> dict[str, bytes]:
+    """What the tracks that come from files are now. Those that cannot be read are left out."""
+    contents = {}
+    for name in names:
+        with contextlib.suppress(InputError):  # racing on it will say what is wrong
+            contents[f"track {name}"] = snapshot(name).content
+    return {name: content for name, content in contents.items() if content}
 
 
 @functools.lru_cache(maxsize=256)
@@ -114,3 +132,21 @@ def _find(name: str) -> Callable[[], Layout]:
         return lambda: import_track(installed[name].file)
     error = unknown("track", name, {*BUNDLED, *installed})
     raise error if installed else InputError(f"{error} For TORCS's others: `apt install torcs`.")
+
+
+def _spelt_out(track: str) -> list[str]:
+    """The names that a range such as `generated:1..50` stands for, up to one too many."""
+    if match := re.fullmatch(r"((?:mirrored:)?generated:)([0-9]{1,18})\.\.([0-9]{1,18})", track):
+        seeds = range(int(match[2]), int(match[3]) + 1)[: MAX_TRACKS + 1]
+        require(seeds, f"The range of tracks {track!r} is empty.")
+        return [f"{match[1]}{seed}" for seed in seeds]
+    return [track]
+
+
+def _absolute(track: str) -> str:
+    """A file's path in a form that survives a change of folder; a name as it is."""
+    mirror = "mirrored:" if track.startswith("mirrored:") else ""
+    name = track.removeprefix(mirror)
+    is_file = name.lower().endswith(".xml") or "/" in name
+    # Unlike pathlib's, this expansion does not raise on an unknown user.
+    return mirror + str(Path(os.path.expanduser(name)).absolute()) if is_file else track  # noqa: PTH111

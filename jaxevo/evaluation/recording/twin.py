@@ -14,6 +14,7 @@ import numpy as np
 from jaxevo._internal.trees import PyTree, is_key, keys_as_bits
 from jaxevo.engines.select import compile_engine
 from jaxevo.envs.base import Environment, Episode, Measures
+from jaxevo.envs.game import for_one_player
 from jaxevo.envs.scene import Recording
 from jaxevo.evaluation.task import Task
 from jaxevo.fused.loop import Loop
@@ -30,7 +31,7 @@ def without_image(env: Environment, observation: PyTree) -> PyTree:
 
 def record_twin(task: Task, genome: np.ndarray, seed: int) -> tuple[Recording, Outcome]:
     """An episode's ticks, stacked, and its outcome."""
-    loop = rollout(_Taped(task.env), task.policy)
+    loop = rollout(_Taped(for_one_player(task.env)), task.policy)
     world = task.env.world(np.array([seed], np.int32))
     trial = Trial.of(genome, np.int32(seed), np.int32(0))
 

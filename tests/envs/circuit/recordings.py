@@ -39,7 +39,7 @@ def sensors_of(rows):
         *["lastLapTime", "rpm", "speedX", "speedY", "speedZ", [f"track{i}" for i in range(19)]],
         *["trackPos", [f"wheelSpinVel{i}" for i in range(4)], "z"],
     )
-    return Sensors._make(rows[column].to_numpy(np.float32) for column in columns)
+    return Sensors(*(rows[column].to_numpy(np.float32) for column in columns if column))
 
 
 def _car():

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import require_among, require_within
 from jaxevo.envs.circuit.formats import install
@@ -12,6 +14,9 @@ SCR_MODULE = "jaxevo"
 MAX_SCR_CARS = 10
 MAX_CARS = 20
 MAX_LAPS = 10_000
+PEERS = ("inferno:3", "berniw:3", "tita:3", "lliaw:3", "olethros:2", "bt:2")
+"""The robots that drive our car."""
+_SEVENTH = "damned:6"
 
 
 class Entrant(NamedTuple):
@@ -47,6 +52,12 @@ def built_in_robot(name: str) -> Entrant:
     return robots[name]
 
 
+def shuffled_robots(count: int, seed: int) -> list[str]:
+    """Up to seven robots, in an order that the seed decides. Only a seventh has another car."""
+    names = PEERS if count <= len(PEERS) else (*PEERS, _SEVENTH)
+    return np.random.default_rng(seed).permutation(names)[:count].tolist()
+
+
 @dataclass(frozen=True)
 class Grid:
     """A race, as TORCS is asked to run it.
@@ -57,6 +68,8 @@ class Grid:
         laps: The length of the race. TORCS's robots also fill their tanks by it.
         stock_setup: Whether robots that are served over SCR must do without their own setups.
         window: Whether to show the race, in real time.
+        noise_seed: If set, the server adds SCR's noise. Each restart takes the next seed.
+        shows_others: Whether states have the group `others`, for replays.
     """
 
     track: str
@@ -64,6 +77,8 @@ class Grid:
     laps: int = MAX_LAPS
     stock_setup: bool = False
     window: bool = False
+    noise_seed: int | None = None
+    shows_others: bool = False
 
     def __post_init__(self) -> None:
         seats = [(entrant.module, entrant.number) for entrant in self.entrants]

@@ -148,6 +148,10 @@ def _environment(grid: Grid, sockets: dict[Entrant, socket.socket], binary: Path
         variables[f"JAXEVO_DRIVER_{module}"] = str(built_in_library(module))
     if grid.stock_setup:
         variables["JAXEVO_STOCK_SETUP"] = "1"
+    if grid.noise_seed is not None:
+        variables["JAXEVO_NOISE"] = str(grid.noise_seed)
+    if grid.shows_others:
+        variables["JAXEVO_SHOW_OTHERS"] = "1"
     if grid.window:
         variables["LD_PRELOAD"] = "./autostart.so"  # relative, as this list cannot hold spaces
     else:

@@ -1,6 +1,8 @@
 """Runs the twin's cockpit and referee on the states of a real SCR server."""
 
+import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +13,7 @@ from jaxevo._internal.errors import InputError
 from jaxevo._internal.precision import in_32_bits
 from jaxevo.envs.circuit.env import Circuit
 from jaxevo.envs.circuit.real.protocol import STATE
+from jaxevo.envs.circuit.recovery import Recovery
 from jaxevo.envs.circuit.scoring import Totals
 from jaxevo.envs.circuit.scr import Sensors
 
@@ -31,11 +34,15 @@ _SCR_NAMES = {
     "track_position": "trackPos",
     "wheel_spin_rad_s": "wheelSpinVel",
     "height_m": "z",
+    "opponents_m": "opponents",
+    "place": "racePos",
+    "others": "others",
 }
 _NUMBERS = STATE.itemsize // 4
 _PLACES = np.arange(_NUMBERS, dtype=np.float32).view(STATE)[0]  # of each field, in a flat state
 _POSE = np.array([_PLACES[name] for name in ("x", "y", "yaw")], int)
-_TOTALS = len(Totals._fields)
+_TOTALS, _RECOVERY = len(Totals._fields), len(Recovery._fields)
+_EXACT_IN_FLOAT32 = 2**24
 
 
 @in_32_bits
@@ -53,26 +60,31 @@ class RaceTracker:
     """
 
     def __init__(self, circuit: Circuit) -> None:
-        self._circuit = circuit
-        self._places = [_PLACES[_SCR_NAMES[field]].astype(int) for field in Sensors._fields]
-        rays = Sensors._fields.index("rays_m")
-        self._places[rays] = self._places[rays][: len(circuit.rays_deg)]
+        self._circuit = dataclasses.replace(circuit, noise_spread=0.0)  # which is for the twin
+        places = Sensors(*(_PLACES[_SCR_NAMES[field]].astype(int) for field in Sensors._fields))
+        self._places = places._replace(
+            rays_m=places.rays_m[: len(circuit.rays_deg)],
+            others=_PLACES["others"][: circuit.opponents].astype(int),
+        )
         self._actions = len(circuit.spaces.actions)
         self._first_totals = np.array(circuit.referee.start(), np.float32)
-        self._read = _compile(self._trace_read, _NUMBERS + _TOTALS)
-        self._controls = _compile(self._trace_controls, _NUMBERS + self._actions)
+        self._read = _compile(self._trace_read, _NUMBERS + _TOTALS + 2)
+        self._controls = _compile(self._trace_controls, _NUMBERS + _RECOVERY + self._actions)
         self._measures = _compile(lambda totals: circuit.referee.measures(Totals(*totals)), _TOTALS)
         self._totals = self._first_totals
 
-    def start(self, state: np.ndarray) -> None:
-        """Takes the first state of a race, which does not count."""
+    def start(self, state: np.ndarray, seed: int = 0) -> None:
+        """Takes the first state of a race, which does not count, and the seed of any noise."""
+        self._draw = np.array([seed % _EXACT_IN_FLOAT32, 0], np.float32)
+        self._recovery = np.zeros(_RECOVERY, np.float32)
         self.update(state)
         self._totals, self.fitness, self.done, self.retired = self._first_totals, 0.0, False, False
 
     def update(self, state: np.ndarray) -> None:
         """Takes the state that followed an action."""
         self._state = state.reshape(1).view(np.float32)
-        packed = np.asarray(self._read(np.concatenate([self._state, self._totals])))
+        packed = np.asarray(self._read(np.concatenate([self._state, self._totals, self._draw])))
+        self._draw[1] += 1
         self.fitness, done, retired = packed[:3].tolist()
         self.done, self.retired = bool(done), bool(retired)
         self._totals, self.observation = packed[3 : 3 + _TOTALS], packed[3 + _TOTALS :].copy()
@@ -84,16 +96,17 @@ class RaceTracker:
         self.done = self.retired = True
 
     def controls(self, action: np.ndarray) -> tuple[float, ...]:
-        """The `Controls` that an action stands for now. NaN counts as 0."""
+        """The `Controls` that an action stands for now. NaN counts as 0. Ask once a tick."""
         action = np.asarray(action, np.float32)
         if action.shape != (self._actions,):
             raise InputError(f"An action has {self._actions} numbers, not shape {action.shape}.")
-        packed = self._controls(np.concatenate([self._state, action]))
-        return tuple(np.asarray(packed).tolist())
+        packed = np.asarray(self._controls(np.concatenate([self._state, self._recovery, action])))
+        self._recovery = packed[:_RECOVERY]
+        return tuple(packed[_RECOVERY:].tolist())
 
     @property
     def sensors(self) -> Sensors:
-        """The latest readings, as the twin would give them."""
+        """The latest readings, as the twin would give them, and without the noise that we add."""
         return self._sensors(self._state)
 
     @property
@@ -112,21 +125,24 @@ class RaceTracker:
         # TORCS itself takes off a car that is far too slow or has run dry.
         return measures | {"stalled": float(self.retired and not measures["wrecked"])}
 
-    def _sensors(self, state: np.ndarray | jax.Array) -> Sensors:
+    def _sensors(self, state: Any) -> Sensors:
         return Sensors(*[state[place] for place in self._places])
 
     def _trace_read(self, packed: jax.Array) -> jax.Array:
         sensors, referee = self._sensors(packed), self._circuit.referee
-        totals = referee.update(Totals(*packed[_NUMBERS:]), sensors)
+        totals = referee.update(Totals(*packed[_NUMBERS:-2]), sensors)
         done = referee.done(totals)
         so_far = referee.measures(referee.so_far(totals))
         fitness = sum(w * so_far[name] for name, w in self._circuit.fitness_weights.items())
         scalars = jnp.array([fitness, done, referee.retired(totals), *totals], jnp.float32)
-        return jnp.concatenate([scalars, self._circuit.cockpit.observe(sensors)])
+        seed, draw = packed[-2:].astype(jnp.int32)
+        return jnp.concatenate([scalars, self._circuit.sense(sensors, seed, draw)])
 
     def _trace_controls(self, packed: jax.Array) -> jax.Array:
-        action = jnp.nan_to_num(packed[_NUMBERS:])
-        return jnp.stack(self._circuit.cockpit.controls(self._sensors(packed), action))
+        cockpit, action = self._circuit.cockpit, jnp.nan_to_num(packed[_NUMBERS + _RECOVERY :])
+        before = Recovery(*packed[_NUMBERS : _NUMBERS + _RECOVERY])
+        after, controls = cockpit.drive(cockpit.start() and before, self._sensors(packed), action)
+        return jnp.stack([*(after or before), *controls])
 
 
 def _compile(function: Callable[[jax.Array], object], size: int) -> jax.stages.Compiled:

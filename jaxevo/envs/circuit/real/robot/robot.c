@@ -7,6 +7,8 @@
  *   JAXEVO_SOCKET_<module>_<index>  the descriptor of that car's bound socket
  *   JAXEVO_DRIVER_<module>          the module to stand in for, if any
  *   JAXEVO_STOCK_SETUP              if that module's cars must do without their own setups
+ *   JAXEVO_NOISE                    the seed of the first race's sensor noise, if there is to be any
+ *   JAXEVO_SHOW_OTHERS              if states are to say where the other cars are
  *   JAXEVO_FORK                     if restarts may fork, which a window rules out */
 #include <dlfcn.h>
 #include <math.h>
@@ -39,11 +41,12 @@ typedef struct {
 static Seat seats[SEATS];
 static Track *track;
 static Situation *race;
+static long restarts;
 
 /* Keeps this process on the grid for good, and lets one copy of it after another race from there.
  * A restart then takes a millisecond, repeats exactly, and leaks no memory. Returns in a copy. */
 static void fork_races(void) {
-    for (;;) {
+    for (;; restarts++) {
         int status = -1;
         pid_t copy = fork();
         if (copy == 0) {
@@ -72,7 +75,11 @@ static void begin_race(Seat *seat, Car *car, Situation *situation) {
         .focus_degrees = INFINITY,
         .focus_ready_time = -INFINITY,
         .last_from_start = car->from_start,
+        .noisy = getenv("JAXEVO_NOISE") != NULL,
     };
+    if (seat->sensors.noisy) srand48(atol(getenv("JAXEVO_NOISE")) + restarts);
+    for (int i = 0, shown = 0; getenv("JAXEVO_SHOW_OTHERS") && i < race->car_count; i++)
+        if (race->cars[i] != car && shown < MOST_SHOWN) seat->sensors.shown[shown++] = race->cars[i];
     await_client(&seat->link, seat->sensors.ray_degrees);
 }
 

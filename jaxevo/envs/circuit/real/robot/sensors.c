@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { SECTORS = 36, FOCUS_RAYS = 5, RANGE_M = 200 };
@@ -73,6 +74,22 @@ static void find_opponents(float sectors[SECTORS], const Car *car, const Situati
     }
 }
 
+/* The championship's noise. It is rounded to 1 cm, which keeps a message within 1,000 bytes. */
+static void add_noise(float *values, int count, double deviation) {
+    for (int i = 0; i < count; i++) {
+        double normal = sqrt(-2 * log(1 - drand48())) * cos(2 * M_PI * drand48());
+        if (values[i] >= 0) values[i] = round(100 * values[i] * (1 + deviation * normal)) / 100;
+    }
+}
+
+static float angle_to_road(Car *car) {
+    return remainder(road_heading(&car->place) - car->yaw, 2 * M_PI);
+}
+
+static float track_position(const Car *car) {
+    return 2 * car->place.to_middle / car->place.piece->width;
+}
+
 /* Appends `(name v1 v2 ...)`, and returns the new end of the text. */
 static char *put(char *end, const char *name, const float *values, int count) {
     end = stpcpy(stpcpy(end, "("), name);
@@ -87,9 +104,20 @@ static char *put(char *end, const char *name, const float *values, int count) {
 
 static char *put_one(char *end, const char *name, float value) { return put(end, name, &value, 1); }
 
+static char *put_others(char *end, Car *const *shown) {
+    float values[4 * MOST_SHOWN], *next = values;
+    for (int i = 0; i < MOST_SHOWN && shown[i]; i++) {
+        *next++ = shown[i]->from_start;
+        *next++ = track_position(shown[i]);
+        *next++ = angle_to_road(shown[i]);
+        *next++ = shown[i]->velocity.x * KMH;
+    }
+    return put(end, "others", values, next - values);
+}
+
 void write_state(char message[DATAGRAM_BYTES], Sensors *sensors, Car *car, const Track *track,
                  const Situation *situation) {
-    float across = 2 * car->place.to_middle / car->place.piece->width;
+    float across = track_position(car);
     bool on_road = fabsf(across) <= 1;
     bool focused = on_road && fabsf(sensors->focus_degrees) <= 90 &&
                    situation->time >= sensors->focus_ready_time;
@@ -103,9 +131,14 @@ void write_state(char message[DATAGRAM_BYTES], Sensors *sensors, Car *car, const
         focus[i] = focused ? range(car, sensors->focus_degrees + i - FOCUS_RAYS / 2) : -1;
     for (int i = 0; i < 4; i++) spins[i] = car->wheels[i].spin;
     find_opponents(sectors, car, situation);
+    if (sensors->noisy) {
+        add_noise(rays, RAYS, 0.1);
+        add_noise(sectors, SECTORS, 0.02);
+        add_noise(focus, FOCUS_RAYS, 0.01);
+    }
 
     char *end = message;
-    end = put_one(end, "angle", remainder(road_heading(&car->place) - car->yaw, 2 * M_PI));
+    end = put_one(end, "angle", angle_to_road(car));
     end = put_one(end, "curLapTime", car->lap_time);
     end = put_one(end, "damage", car->damage);
     end = put_one(end, "distFromStart", car->from_start);
@@ -130,5 +163,6 @@ void write_state(char message[DATAGRAM_BYTES], Sensors *sensors, Car *car, const
     end = put_one(end, "pitch", car->pitch);
     end = put_one(end, "yaw", car->yaw);
     end = put_one(end, "speedGlobalX", car->world_velocity.x);
-    put_one(end, "speedGlobalY", car->world_velocity.y);
+    end = put_one(end, "speedGlobalY", car->world_velocity.y);
+    if (sensors->shown[0]) put_others(end, sensors->shown);
 }
