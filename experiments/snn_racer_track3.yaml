@@ -1,0 +1,4 @@
+# A spiking driver that overtakes on track 3. It begins as snn_best_track3, with sensors for cars.
+extends: snn_racer_track1
+start_from: pretrained:snn_best_track3
+env: {track: street-1, starts: 16, opponent_pace: 1.02}
