@@ -30,7 +30,7 @@ def output_names(spaces: Spaces) -> list[str]:
     return [
         channel.name + sign
         for channel in spaces.actions
-        for sign in ((" +", " -") if _is_signed(channel) and not spaces.discrete else ("",))
+        for sign in ((" +", " -") if is_signed(channel) and not spaces.discrete else ("",))
     ]
 
 
@@ -53,7 +53,7 @@ def decode(spaces: Spaces, outputs: jax.Array, scales: Mapping[str, float]) -> j
     for channel in spaces.actions:
         span = channel.high - channel.low
         reach = span * scales.get(channel.name, 1.0)
-        if _is_signed(channel):
+        if is_signed(channel):
             value = (channel.low + span / 2) + reach / 2 * (next(remaining) - next(remaining))
         else:
             value = channel.low + reach * next(remaining)
@@ -61,5 +61,6 @@ def decode(spaces: Spaces, outputs: jax.Array, scales: Mapping[str, float]) -> j
     return jnp.stack(values)
 
 
-def _is_signed(channel: Channel) -> bool:
+def is_signed(channel: Channel) -> bool:
+    """Whether an action takes two outputs, because its range spans zero."""
     return channel.low < 0 < channel.high

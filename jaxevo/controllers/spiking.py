@@ -120,7 +120,7 @@ class Spiking(Network[Weights, Memory]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _ = self._models  # which checks the neuron's name and constants
+        _ = self.neuron_model  # which checks the neuron's name and constants
         require_among("coding", self.coding, input_codes.CODES)
         require_among("readout", self.readout, ("count", "leaky"))
         require(
@@ -131,6 +131,11 @@ class Spiking(Network[Weights, Memory]):
             self.hidden or self.readout == "count",
             "With controller.readout=leaky only hidden neurons spike, so give controller.hidden.",
         )
+
+    @functools.cached_property
+    def neuron_model(self) -> Neuron:
+        """The model that `neuron` and `constants` name."""
+        return neurons.build(self.neuron, self.constants)
 
     @property
     def code(self) -> input_codes.Current:
@@ -280,9 +285,9 @@ class Spiking(Network[Weights, Memory]):
             for layer in layers
         ]
 
-    @functools.cached_property
+    @property
     def _models(self) -> list[Neuron]:
-        model = neurons.build(self.neuron, self.constants)
+        model = self.neuron_model
         return [*[model] * len(self.hidden), Integrator() if self.readout == "leaky" else model]
 
     def _at_rest(self, spaces: Spaces, weights: Weights) -> tuple[PyTree, ...]:

@@ -64,10 +64,10 @@ class NEAT(Algorithm[State]):
             seeds, and its fitness is the mean. That keeps luck from making a champion.
 
     Example:
-        >>> import jaxevo
-        >>> run = jaxevo.evolve("neat_xor", runs=1, generations=2, quiet=True)
-        >>> run.controller.evolve_topology, "species" in run.metrics
-        (True, True)
+        >>> search, key = NEAT(species=4), jax.random.key(0)
+        >>> state = jax.jit(search.init)(key, jnp.ones((8, 3)))  # 8 genomes of 3 genes
+        >>> search.ask(state, key).shape
+        (8, 3)
 
     References:
         Stanley and Miikkulainen, "Evolving Neural Networks through Augmenting Topologies",

@@ -129,12 +129,8 @@ def plot_network(ax: Axes, agent: Agent) -> None:
     links = {(sources[j], targets[i]): values[i, j] for i, j in np.argwhere(values)}
     outputs = agent.policy.controller.output_names(agent.policy.spaces)
     columns = _columns(links, sources, targets, outputs)
-    places = {
-        name: (x / (len(columns) - 1), -(y + 0.5) / len(column) + 0.03 * (-1) ** x * is_hidden)
-        for x, column in enumerate(columns)
-        for is_hidden in [0 < x < len(columns) - 1]
-        for y, name in enumerate(column)
-    }
+    has_shortcuts = any(source in columns[0] and target in columns[-1] for source, target in links)
+    places = _places(columns, 0.3 if has_shortcuts and len(columns) > 2 else 0.0)
     strongest = max(map(abs, links.values()), default=1)
     for (source, target), weight in sorted(links.items(), key=lambda link: abs(link[1])):
         _link(ax, places[source], places[target], weight / strongest)
@@ -146,7 +142,7 @@ def plot_network(ax: Axes, agent: Agent) -> None:
         for name in column if is_end else ():
             where = {"xytext": (8 if x else -8, 0), "ha": "left" if x else "right", "va": "center"}
             ax.annotate(as_text(name), places[name], textcoords="offset points", size=size, **where)  # type: ignore[arg-type]
-    ax.set(xlim=(-0.03, 1.03), ylim=(-1.03, 0.03))
+    ax.set(xlim=(-0.03, 1.03), ylim=(-1.03, 0.06))
     ax.set_axis_off()
 
 
@@ -163,6 +159,17 @@ def _columns(
         depths[name] = 1 + max((depths[x] for x in earlier), default=0)
     deepest = max(depths.values(), default=0)
     return [*([x for x in depths if depths[x] == depth] for depth in range(deepest + 1)), last]
+
+
+def _places(columns: list[list[str]], band: float) -> dict[str, tuple[float, float]]:
+    """Hidden neurons take any `band` at the top, clear of the links from inputs to outputs."""
+    places = {}
+    for x, column in enumerate(columns):
+        is_hidden = 0 < x < len(columns) - 1
+        top, height = (0.03 * (-1) ** x, band or 1) if is_hidden else (-band, 1 - band)
+        for y, name in enumerate(column):
+            places[name] = x / (len(columns) - 1), top - height * (y + 0.5) / len(column)
+    return places
 
 
 def _link(ax: Axes, start: tuple[float, float], end: tuple[float, float], weight: float) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxevo._internal.errors import require
@@ -18,6 +19,8 @@ from jaxevo.config.experiments import read_experiment
 from jaxevo.config.parsing import Keys, merge, typed
 from jaxevo.config.registry import REGISTRY
 from jaxevo.config.schema import Config
+from jaxevo.controllers.conversion import converter
+from jaxevo.controllers.spiking import Spiking
 from jaxevo.engines import cluster
 from jaxevo.rollout import Policy
 from jaxevo.runs import checkpoint, folder, results
@@ -82,7 +85,10 @@ def first_genomes(config: Config, parts: Mapping[str, Any]) -> np.ndarray | None
         ranked = np.concatenate([champion, ranked], axis=1)
     runs, size, genes = ranked.shape
     is_ours = all(getattr(source.config, kind)["name"] in REGISTRY[kind] for kind in parts)
-    if genes < policy.genes and is_ours:
+    if source.config.controller["name"] == "sigmoid" and isinstance(policy.controller, Spiking):
+        sigmoid = components.build("controller", source.config.controller, trust=False)
+        ranked = _converted(ranked, Policy(sigmoid, policy.spaces), policy)
+    elif genes < policy.genes and is_ours:
         ranked = widen(ranked, source.task.policy, policy)
     require(
         ranked.shape[2] == policy.genes,
@@ -92,6 +98,17 @@ def first_genomes(config: Config, parts: Mapping[str, Any]) -> np.ndarray | None
     empty = (fitness == -np.inf).sum(axis=1) * bool(results.archive(saved))  # cells; they rank last
     rows = np.arange(config.runs)[:, None] % runs
     return ranked[rows, np.arange(config.population) % np.maximum(size - empty[rows], 1)]
+
+
+def _converted(genomes: np.ndarray, sigmoid: Policy, spiking: Policy) -> np.ndarray:
+    require(genomes.shape[2] == sigmoid.genes, "start_from's sigmoid network has other sensors.")
+    convert = converter(sigmoid.controller, spiking.controller, spiking.spaces)  # type: ignore[arg-type]
+
+    def one(genome: np.ndarray) -> np.ndarray:
+        arrays = jax.tree.leaves((convert(sigmoid.weights(genome)), sigmoid.statistics(genome)))
+        return np.concatenate([np.ravel(x) for x in arrays], dtype=np.float32)
+
+    return np.apply_along_axis(one, 2, genomes)
 
 
 def _finish(
