@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import importlib.util
-import multiprocessing
 import statistics
 import sys
 import time
@@ -25,9 +24,9 @@ POPULATION = 150
 
 @dataclasses.dataclass
 class Options:
-    """Times both libraries on the same cores. Each run ends at its first solution.
+    """Times both libraries in one process, in seconds of CPU time.
 
-    It needs: pip install neat-python. Its runs are shared out among processes, one for each core.
+    Each run ends at its first solution. It needs: pip install neat-python.
 
     Attributes:
         tasks: Of xor and double_pole (both).
@@ -59,7 +58,7 @@ def _solver(task_name: str, generations: int) -> Callable[[int], int | None]:
     from jaxevo.training.launch import resolve
 
     config, parts = resolve(read_experiment(f"neat_{task_name}"), {}, trust=False)
-    task = Task.at(0, config, parts["env"], parts["controller"])
+    task = Task.at(config.generations, config, parts["env"], parts["controller"])
     algorithm = parts["algorithm"].wired(task.policy.wiring())
     evaluate, zeros = Evaluator(task, POPULATION, 1), np.zeros(POPULATION, np.int32)
 
@@ -90,35 +89,35 @@ def _solver(task_name: str, generations: int) -> Callable[[int], int | None]:
     return solve
 
 
-def _row(task: str, library: str, needed: list[int | None], **times: float) -> Row:
-    solved = [generations for generations in needed if generations]
-    row = {"task": task, "library": library, "solved": f"{len(solved)}/{len(needed)}"}
-    return row | {"mean_generations": statistics.fmean(solved) if solved else None, **times}
+def _timed(solve: Callable[[int], int | None], options: Options) -> Row:
+    began = time.process_time()
+    needed = [solve(options.seed + run) for run in range(options.runs)]
+    search_s = time.process_time() - began
+    played = [generations or options.generations for generations in needed]
+    return {
+        "solved": f"{sum(map(bool, needed))}/{len(needed)}",
+        "mean_generations": statistics.fmean(played),
+        "search_s": search_s,
+    }
 
 
 def _compare(task: str, options: Options) -> list[Row]:
-    from jaxevo._internal.devices import cores
-
-    seeds, began = range(options.seed, options.seed + options.runs), time.perf_counter()
+    began = time.process_time()
     solve = _solver(task, options.generations)
-    compiled = time.perf_counter()
-    needed = [solve(seed) for seed in seeds]
-    ours_s, compile_s = time.perf_counter() - compiled, compiled - began
-    ours = _row(task, "jaxevo", needed, search_s=ours_s, compile_s=compile_s)
+    compile_s = time.process_time() - began
+    ours = {"task": task, "library": "jaxevo", **_timed(solve, options), "compile_s": compile_s}
     if not options.peer:
         return [ours]
-    theirs = functools.partial(neat_peer.solve, task, POPULATION, options.generations)
-    with multiprocessing.get_context("spawn").Pool(cores()) as pool:
-        pool.map(abs, range(cores()))  # so that their start is not timed
-        began = time.perf_counter()
-        needed = pool.map(theirs, seeds, chunksize=1)
-        theirs_s = time.perf_counter() - began
-    ours |= {"speed_up": theirs_s / ours_s, "with_compiling": theirs_s / (ours_s + compile_s)}
-    return [ours, _row(task, "neat-python", needed, search_s=theirs_s)]
+    theirs = _timed(
+        functools.partial(neat_peer.solve, task, POPULATION, options.generations), options
+    )
+    ours["speed_up"] = theirs["search_s"] / ours["search_s"]
+    ours["with_compiling"] = theirs["search_s"] / (ours["search_s"] + compile_s)
+    return [ours, {"task": task, "library": "neat-python", **theirs}]
 
 
 def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
-    ax = figure.add_subplot(xlabel="seconds for all runs", xscale="log")
+    ax = figure.add_subplot(xlabel="CPU seconds for all runs", xscale="log")
     ax.barh(table.task + ", " + table.library, table.search_s)
     ax.invert_yaxis()
 

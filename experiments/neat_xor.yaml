@@ -1,6 +1,6 @@
 # NEAT finds a network for exclusive or, which needs a hidden neuron.
 runs: 10
-generations: 150
+generations: 60
 population: 150
 env: {name: xor}
 controller: {name: sigmoid, hidden: [4], centred: true, activation: tanh}
