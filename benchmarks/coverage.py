@@ -35,16 +35,17 @@ class Options:
 
     Coverage is the percentage of the given intervals that hold the truth. A study makes a false
     claim if any of its settings, which are all alike, is called better or worse than the baseline.
+    With normal scores, that is also tried for a setting that has three times the spread.
     Power is how often a setting is called better when each of its runs is the best of five.
 
     Attributes:
-        runs: The numbers of runs of a setting ([3, 5, 10]).
+        runs: The numbers of runs of a setting ([5, 10, 20, 30]).
         studies: For each kind of scores and number of runs (1,000).
         seed: Of the scores (0).
         out: The folder for the JSON and the plot (results).
     """
 
-    runs: tuple[int, ...] = (3, 5, 10)
+    runs: tuple[int, ...] = (5, 10, 20, 30)
     studies: int = 1000
     seed: int = 0
     out: str = common.OUT
@@ -80,6 +81,9 @@ def simulate(kind: str, runs: int, studies: int, seed: int) -> Row:
     for count in _COMPARISONS:
         claims = statistics.holm(alike[:, :count]) <= statistics.LEVEL
         row[f"false_of_{count}"] = 100 * claims.any(-1).mean()
+    if kind == "normal":  # of the same level, at any spread
+        wider = statistics.p_value(3 * draw(studies, runs), baseline)
+        row["false_if_wider"] = 100 * np.mean(wider <= statistics.LEVEL)
     return row | {"power": 100 * np.mean(statistics.p_value(better, baseline) <= statistics.LEVEL)}
 
 
