@@ -2,6 +2,7 @@
 
 In the frame of an arc of curvature k, the level g = y - k (x^2 + y^2) / 2 is constant along each
 edge, and along a ray it is a parabola. So one formula finds the edges of bends and straights.
+It is costly, so a cheaper test first finds the arc in which each ray ends.
 """
 
 from typing import NamedTuple
@@ -23,8 +24,12 @@ _MAX_ARCS = 256  # a bound for the loop, whatever the track
 class _Walk(NamedTuple):
     row: jax.Array
     arcs: jax.Array
-    reach_m: jax.Array  # [rays]
-    flying: jax.Array  # [rays]
+    last_row: jax.Array  # [rays] the last arc that each has entered
+    entry_m: jax.Array  # [rays] and how far it had flown by then
+
+    @property
+    def flying(self) -> jax.Array:
+        return self.last_row == self.row
 
 
 def measure(
@@ -36,30 +41,69 @@ def measure(
     against_traffic = dx * place.cos + dy * place.sin < 0
     on_road = jnp.abs(place.left_m) <= course.half_width_m
 
-    def cross_arc(walk: _Walk) -> _Walk:
-        arc = Arc(*road.arcs[walk.row])
+    def seen_from(arc: Arc) -> tuple[jax.Array, ...]:
+        """Where the rays begin, and their directions."""
         x_m, y_m = rotate(body.x_m - arc.x_m, body.y_m - arc.y_m, arc.cos, -arc.sin)
-        along, across = rotate(dx, dy, arc.cos, -arc.sin)
-        x_m, y_m = x_m + along * walk.reach_m, y_m + across * walk.reach_m
-        edge_m = _to_edge(arc.curvature, course.half_width_m, x_m, y_m, along, across)
-        exit_m = -x_m / jnp.maximum(along, _TINY)
-        exits = exit_m < edge_m
-        flown_m = jnp.where(exits, exit_m, edge_m)
-        reach_m = jnp.where(walk.flying, walk.reach_m + flown_m, walk.reach_m)
-        flying = walk.flying & exits & (reach_m < RANGE_M)
-        return _Walk(arc.following.astype(jnp.int32), walk.arcs + 1, reach_m, flying)
+        return x_m, y_m, *rotate(dx, dy, arc.cos, -arc.sin)
 
-    def walk_one_way(way: jax.Array, reach_m: jax.Array) -> jax.Array:
-        flying = on_road & (against_traffic == (way == 1))
-        start = _Walk(2 * place.arc + way, jnp.int32(0), reach_m, flying)
-        return jax.lax.while_loop(_unfinished, cross_arc, start).reach_m
+    def cross_arc(walk: _Walk) -> _Walk:
+        arc = _arc(road, walk.row)
+        clear, exit_m = _clears(arc.curvature, course.half_width_m, walk.entry_m, *seen_from(arc))
+        flying, row = walk.flying & clear & (exit_m < RANGE_M), arc.following.astype(jnp.int32)
+        last_row = jnp.where(flying, row, walk.last_row)
+        return _Walk(row, walk.arcs + 1, last_row, jnp.where(flying, exit_m, walk.entry_m))
 
-    reach_m = jax.lax.fori_loop(0, 2, walk_one_way, jnp.zeros_like(dx))
+    def walk_one_way(way: jax.Array, ends: tuple[jax.Array, jax.Array]) -> tuple:
+        start = _Walk(jnp.where(on_road, 2 * place.arc + way, -1), jnp.int32(0), *ends)
+        end = jax.lax.while_loop(_unfinished, cross_arc, start)
+        return end.last_row, end.entry_m
+
+    starts = 2 * place.arc + against_traffic.astype(jnp.int32), jnp.zeros_like(dx)
+    rows, entry_m = jax.lax.fori_loop(0, 2, walk_one_way, starts)
+    arcs = Arc(*map(jnp.stack, zip(*(_arc(road, row) for row in rows), strict=True)))
+    x_m, y_m, along, across = seen_from(arcs)
+    x_m, y_m = x_m + along * entry_m, y_m + across * entry_m
+    reach_m = entry_m + _to_edge(arcs.curvature, course.half_width_m, x_m, y_m, along, across)
     return jnp.where(on_road, jnp.clip(reach_m, 0.0, RANGE_M), -1.0)
+
+
+def _arc(road: Road, row: jax.Array) -> Arc:
+    """Plain indexing would spend time on rows below zero."""
+    return Arc(*jax.lax.dynamic_index_in_dim(road.arcs, row, allow_negative_indices=False)[0])
 
 
 def _unfinished(walk: _Walk) -> jax.Array:
     return walk.flying.any() & (walk.arcs < _MAX_ARCS)
+
+
+def _clears(
+    curvature: jax.Array,
+    half_width_m: jax.Array,
+    entry_m: jax.Array,
+    x_m: jax.Array,
+    y_m: jax.Array,
+    along: jax.Array,
+    across: jax.Array,
+) -> tuple[jax.Array, jax.Array]:
+    """Whether rays from a point get through an arc, and how far from it they leave the arc.
+
+    A ray that enters and leaves between the edges can only have cut the inner one, at the top of
+    its parabola.
+    """
+    exit_m = -x_m / along
+    leaves_on_road = (along > 0) & (jnp.abs(y_m + across * exit_m) < half_width_m)
+    rise = (1 - curvature * y_m) * across - (curvature * x_m) * along
+    has_top = (rise - curvature * entry_m) * (rise - curvature * exit_m) < 0
+    level_m = _level(curvature, half_width_m, x_m, y_m)
+    too_high = rise * rise > 2 * (jnp.abs(curvature) * half_width_m - curvature * level_m)
+    return leaves_on_road & ~(has_top & too_high), exit_m
+
+
+def _level(
+    curvature: jax.Array, half_width_m: jax.Array, x_m: jax.Array, y_m: jax.Array
+) -> jax.Array:
+    """The level g, shifted so that the edges are at plus and minus half the width."""
+    return y_m - curvature / 2 * (x_m * x_m + y_m * y_m - half_width_m * half_width_m)
 
 
 def _to_edge(
@@ -71,7 +115,7 @@ def _to_edge(
     across: jax.Array,
 ) -> jax.Array:
     """How far rays go from a point on the road until they meet either circle of an arc."""
-    level_m = y_m - curvature / 2 * (x_m * x_m + y_m * y_m - half_width_m * half_width_m)
+    level_m = _level(curvature, half_width_m, x_m, y_m)
     rise = across - curvature * (x_m * along + y_m * across)
     # Mirrored so that every ray starts towards the upper edge. It may curve back to the lower.
     mirror = jnp.where(rise < 0, -1.0, 1.0)
