@@ -97,6 +97,7 @@ class Finished(NamedTuple):
     """A process that has ended well."""
 
     seconds: float
+    cpu_s: float  # on all cores together
     peak_mb: float
     lines: list[tuple[float, str]]  # what it printed, and how many seconds after its start
 
@@ -107,12 +108,17 @@ class Finished(NamedTuple):
 
 def run_python(*words: str, **environment: str) -> Finished:
     """Runs `python WORDS` in the repository."""
+    return run_python_in(ROOT, *words, **environment)
+
+
+def run_python_in(folder: Path, *words: str, **environment: str) -> Finished:
+    """Runs `python WORDS` in a folder."""
     command, began = [sys.executable, *words], time.perf_counter()
     with (
         tempfile.TemporaryFile("w+") as errors,
         subprocess.Popen(
             command,
-            cwd=ROOT,
+            cwd=folder,
             env=os.environ | environment,
             stdout=subprocess.PIPE,
             stderr=errors,
@@ -125,7 +131,8 @@ def run_python(*words: str, **environment: str) -> Finished:
         if status:
             errors.seek(0)
             raise SimulatorError(f"{shlex.join(command)} failed:\n{errors.read()}")
-    return Finished(time.perf_counter() - began, usage.ru_maxrss / 1024, lines)
+    cpu_s = usage.ru_utime + usage.ru_stime
+    return Finished(time.perf_counter() - began, cpu_s, usage.ru_maxrss / 1024, lines)
 
 
 def _cell(value: Any) -> str:

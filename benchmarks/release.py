@@ -1,0 +1,110 @@
+"""Whole trainings, start-up included: this checkout against an earlier commit, in one run."""
+
+import dataclasses
+import io
+import statistics
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from benchmarks import common
+from benchmarks.common import Row
+from jaxevo import cli
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import require_among, require_within
+from jaxevo.config.experiments import experiments
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+_HEADLINES = ("snn_track3", "carracing_best")
+
+
+@dataclasses.dataclass
+class Options:
+    """Times `python -m jaxevo.train experiment=...` here and at an earlier commit, in turns.
+
+    Each side starts with an empty cache, and then runs the command again on what it has compiled.
+
+    Attributes:
+        against: The earlier commit (1252261, which is version 0.1).
+        experiment: By default snn_track3 and carracing_best.
+        generations: If set, trainings end after so many.
+        again: How often each side repeats the command (1).
+        out: The folder for the JSON and the plot (results).
+    """
+
+    against: str = "1252261"
+    experiment: str | None = None
+    generations: int | None = None
+    again: int = 1
+    out: str = common.OUT
+
+
+def _check_out(commit: str, folder: Path) -> None:
+    command = "git", "archive", "--end-of-options", commit
+    archive = subprocess.run(command, cwd=common.ROOT, capture_output=True, check=False)
+    complaint = archive.stderr.decode(errors="replace").strip()
+    require(not archive.returncode, f"against= needs a commit of this clone. git says: {complaint}")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+
+
+def _train(checkout: Path, words: list[str], cache: Path) -> Row:
+    with tempfile.TemporaryDirectory() as scratch:
+        command = "-m", "jaxevo.train", *words, f"out={scratch}/run"
+        done = common.run_python_in(checkout, *command, JAXEVO_CACHE=str(cache))
+        summary = common.read_summary(Path(scratch, "run"))
+    fitness = [run["fitness"] for run in summary["runs"]]
+    return {
+        "s": done.seconds,
+        "cpu_s": done.cpu_s,
+        "ticks": summary["ticks"],
+        "best": max(fitness),
+        "median": statistics.median(fitness),
+    }
+
+
+def _rows(experiment: str, earlier: Path, options: Options, caches: Path) -> Iterator[Row]:
+    words = [f"experiment={experiment}"]
+    words += [f"generations={options.generations}"] if options.generations else []
+    for turn in range(1 + options.again):
+        then = _train(earlier, words, caches / "then")
+        now = _train(common.ROOT, words, caches / "now")
+        row = {"experiment": experiment, "cache": "warm" if turn else "empty"}
+        yield (
+            row
+            | {"ratio": then["s"] / now["s"]}
+            | {f"{side}_{x}": of[x] for x in now for side, of in (("then", then), ("now", now))}
+        )
+
+
+def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
+    ax = figure.add_subplot(xlabel="times as fast as the earlier commit, end to end")
+    ratios = table.groupby(table.experiment + ", " + table.cache + " cache").ratio.median()
+    ax.bar_label(ax.barh(ratios.index, ratios), fmt="%.2f")
+    ax.invert_yaxis()
+
+
+@cli.command()
+def main(words: Sequence[str]) -> None:
+    """Measures, prints and saves."""
+    options = cli.parse(Options, words, "python -m benchmarks.release [key=value ...]")
+    require_among("experiment", options.experiment, experiments())
+    require_within("again", options.again, 0, 100)
+    common.check_out(options.out)
+    rows: list[Row] = []
+    with tempfile.TemporaryDirectory() as scratch:
+        _check_out(options.against, earlier := Path(scratch, "earlier"))
+        for experiment in [options.experiment] if options.experiment else _HEADLINES:
+            rows += _rows(experiment, earlier, options, Path(scratch, "caches", experiment))
+    common.finish(options.out, "release", rows, _draw)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
