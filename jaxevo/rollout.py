@@ -202,4 +202,4 @@ def rollout(env: Environment, policy: Policy) -> Loop:
         measures = {name: jnp.asarray(value, jnp.float32) for name, value in measures.items()}
         return Outcome(measures, play.ticks, play.finite, play.moments)
 
-    return Loop(start, step, done, finish)
+    return Loop(start, step, done, finish, lambda play: env.sort_key(play.state))

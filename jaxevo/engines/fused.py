@@ -12,7 +12,7 @@ from jax.experimental.buffer_callback import buffer_callback
 from jaxevo._internal import devices, trees, turns
 from jaxevo._internal.trees import PyTree, Signature
 from jaxevo.engines import sharding, templates
-from jaxevo.fused import cpu, cuda
+from jaxevo.fused import cpu, cuda, regrouping
 from jaxevo.fused.code import INT, UINT, Unsupported
 from jaxevo.fused.kernel import Program
 from jaxevo.fused.loop import Loop
@@ -94,6 +94,9 @@ class FusedEngine:
             return cuda.CudaKernel(self._share(cuda.module_text(self._program)), self._patience_s)
         chip = cpu.host()
         width = cpu.vector_lanes(chip)
+        if regrouping.suits(self._program):
+            text = cpu.module_text(self._program, chip, width, regrouping.write_kernel)
+            return regrouping.RegroupingKernel(self._share(text), chip, width, self._program)
         return cpu.CpuKernel(self._share(cpu.module_text(self._program, chip, width)), chip, width)
 
     def _share(self, text: str) -> str:

@@ -174,6 +174,14 @@ class Environment[World, State](Checked):
         """
         return ticks >= getattr(self, "ticks", math.inf)
 
+    def sort_key(self, state: State) -> jax.Array | None:
+        """A number that is close for states whose next steps take the same branches and loops.
+
+        The fused engine then plays such episodes in one SIMD vector. That pays if episodes are
+        long and `step` has costly branches. It changes the speed, never a result.
+        """
+        return None
+
     def measures_so_far(self, state: State) -> Measures:
         """What `TwinEnv` pays rewards on. Once the episode is done, they must be its `measures`."""
         return self.measures(state)

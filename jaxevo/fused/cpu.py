@@ -6,6 +6,7 @@ import math
 import threading
 import time
 import uuid
+from collections.abc import Callable
 
 import numpy as np
 from jax.experimental.buffer_callback import Buffer, ExecutionContext
@@ -57,13 +58,22 @@ def vector_lanes(chip: llvm.Chip) -> int:
     return 16 if "+avx512f" in chip.features.split(",") else 8
 
 
-def module_text(program: Program, chip: llvm.Chip, lanes: int) -> str:
+def _write_queue_kernel(code: Code, program: Program) -> None:
+    write_kernel(code, program, code.any)
+
+
+def module_text(
+    program: Program,
+    chip: llvm.Chip,
+    lanes: int,
+    write: Callable[[Code, Program], None] = _write_queue_kernel,
+) -> str:
     """The LLVM module whose function `kernel` is one thread's work."""
     code, x86 = Code(lanes), chip.triple.startswith("x86")
     code.has_libc = True
     if x86:
         code.substitutes = code.substitutes | extremes.SUBSTITUTES
-    write_kernel(code, program, code.any)
+    write(code, program)
     play = f"define internal void @play({_PARAMETERS}) noinline nounwind"
     entry = _X86_ENTRY if x86 else _ENTRY
     return "\n".join([play + " {", code.body(), "ret void }", entry, *code.declarations])

@@ -8,6 +8,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 import jax
+import jax.numpy as jnp
 from jax.extend.core import ClosedJaxpr
 
 from jaxevo._internal import trees
@@ -30,6 +31,10 @@ def _trace(function: Callable, *shapes: PyTree) -> tuple[ClosedJaxpr, PyTree]:
     return traced.lojax.jaxpr, trees.shapes(traced.out_info)
 
 
+def _as_float(key: jax.Array | None) -> jax.Array | None:
+    return None if key is None else jnp.asarray(key, jnp.float32).reshape(())
+
+
 class Program:
     """A loop, traced for the shapes of `shared` and of one of the stacked `items`."""
 
@@ -45,13 +50,15 @@ class Program:
         self.done, _ = _trace(loop.done, state)
         self.finish, result = _trace(loop.finish, state)
         self.result = Layout(result)
+        sort_key, key = _trace(lambda state: _as_float(loop.sort_key(state)), state)
+        self.sort_key = None if key is None else sort_key
         self._drop_unread_state()
 
     def _drop_unread_state(self) -> None:
         """Keeps only the arrays of the state that `done` or `finish` depend on, at any remove."""
         inputs = [True] * len(self.start.in_avals)
         live = [False] * len(self.start.out_avals)
-        for reader in self.done, self.finish:
+        for reader in filter(None, [self.done, self.finish, self.sort_key]):
             _, live = prune(reader, [True] * len(reader.out_avals), live)
         while (read := prune(self.step, live, inputs + live)[1][len(inputs) :]) != live:
             live = read
@@ -59,6 +66,7 @@ class Program:
         self.start, _ = prune(self.start, live, inputs)
         self.step, _ = prune(self.step, live, inputs + live)
         self.done, _ = prune(self.done, [True], live)
+        self.sort_key = self.sort_key and prune(self.sort_key, [True], live)[0]
         self.finish, _ = prune(self.finish, [True] * len(self.finish.out_avals), live)
 
 
@@ -73,7 +81,7 @@ def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Va
 
     with code.loop() as leave_unless:
         free = finished.get()
-        with _each_lane(code, free) as lane:
+        with each_lane(code, free) as lane:
             _take_item(code, program.item.words, item, ticket, lane)
         busy = scalars.with_number("ge", code, ticket.load(code, constant(0), 0, INT), 0)
         leave_unless(in_any_lane(busy))
@@ -89,11 +97,11 @@ def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Va
             state.set(lower(code, program.step, *inputs, *state.get(to_overwrite=True)))
 
         with code.masked(finished.get()):
-            _hand_in(code, program, lower(code, program.finish, *state.get()), ticket)
+            hand_in(code, program, lower(code, program.finish, *state.get()), ticket)
 
 
 @contextlib.contextmanager
-def _each_lane(code: Code, mask: Value) -> Iterator[Value]:
+def each_lane(code: Code, mask: Value) -> Iterator[Value]:
     """Code that runs once for each lane in the mask. Yields the lane's number."""
     if code.lanes == 1:
         with code.when(mask):
@@ -119,22 +127,26 @@ def _take_item(code: Code, words: int, item: Columns, ticket: Columns, lane: Val
     code.do(f"store i32 {number.text}, ptr {ticket.cell(code, constant(0), lane)}")
     with code.when(real):
         row = address(code, "%items", index, f"[{words} x i32]")
-        _copy(code, words, lambda at: (address(code, row, at), item.cell(code, at, lane)))
+        copy_words(code, words, lambda at: (address(code, row, at), item.cell(code, at, lane)))
 
 
-def _hand_in(code: Code, program: Program, results: list[arrays.Array], ticket: Columns) -> None:
+def hand_in(code: Code, program: Program, results: list[arrays.Array], ticket: Columns) -> None:
     """Writes the results of the lanes in the mask."""
     words = program.result.words
     columns = Columns(code, words)
     for place, result in zip(program.result.views(columns), results, strict=True):
         rolling.write(code, place, result)
-    with _each_lane(code, code.mask) as lane:
+    with each_lane(code, code.mask) as lane:
         index = code.assign(f"load i32, ptr {ticket.cell(code, constant(0), lane)}", pure=False)
         row = address(code, "%results", Value(index, INT), f"[{words} x i32]")
-        _copy(code, words, lambda at: (columns.cell(code, at, lane), address(code, row, at)))
+        copy_words(code, words, lambda at: (columns.cell(code, at, lane), address(code, row, at)))
 
 
-def _copy(code: Code, words: int, source_and_target: Callable[[Value], tuple[str, str]]) -> None:
+def copy_words(
+    code: Code, words: int, source_and_target: Callable[[Value], tuple[str, str]]
+) -> None:
+    """Copies words, given the pointers to each one's source and target."""
+
     def copy_word(at: Value) -> None:
         source, target = source_and_target(at)
         code.do(f"store i32 {code.assign(f'load i32, ptr {source}', pure=False)}, ptr {target}")

@@ -16,7 +16,7 @@ import jaxevo
 from jaxevo._internal import devices
 from jaxevo.engines.fused import FusedEngine
 from jaxevo.engines.select import compile_engine
-from jaxevo.fused import cpu, cuda, llvm
+from jaxevo.fused import cpu, cuda, llvm, regrouping
 from jaxevo.fused.kernel import Program
 from jaxevo.fused.loop import Loop
 from jaxevo.rollout import Trial, rollout
@@ -77,6 +77,27 @@ def test_the_kernel_is_right_at_every_width(lanes):
     results, queue = np.zeros(len(NUMBERS), np.int32), np.int32([0, len(NUMBERS)])
     kernel.run(program.shared.pack(np.int32(3)), NUMBERS, results, queue)
     assert results.tolist() == STEPS
+
+
+@pytest.mark.parametrize("cores", [1, 2, 5])
+@pytest.mark.parametrize("key", [lambda at: at[0], lambda at: jnp.nan], ids=["number", "NaN"])
+def test_sorting_items_between_turns_changes_no_result(key, cores, monkeypatch):
+    monkeypatch.setattr(devices, "cores", lambda: cores)
+    for name, few in ("_TURN_TICKS", 3), ("_LAST_TURN_TICKS", 7), ("_VECTORS_PER_CORE", 20):
+        monkeypatch.setattr(regrouping, name, few)
+    engine = FusedEngine(COLLATZ._replace(sort_key=key), np.int32(3), NUMBERS, on_cpu=True)
+    assert isinstance(engine.kernel, regrouping.RegroupingKernel)
+    for count in 0, 1, 17, 1000:
+        assert engine(np.int32(3), NUMBERS[:count]).tolist() == STEPS[:count]
+
+
+def test_a_loop_with_much_state_stops_in_each_lane_at_its_own_turn():
+    def count_up(_, n):
+        rising = lambda at: (at[0] + 1, at[1] + jnp.arange(32))  # noqa: E731
+        return jax.lax.while_loop(lambda at: at[0] < n % 7, rising, (0, jnp.full(32, n)))[1]
+
+    found = compile_engine("fused", once(count_up), (), NUMBERS)((), NUMBERS)
+    np.testing.assert_array_equal(found, NUMBERS[:, None] + np.outer(NUMBERS % 7, range(32)))
 
 
 def test_auto_says_why_it_takes_xla_and_fused_refuses(caplog):
@@ -269,6 +290,22 @@ def test_the_ptx_assembles(race, capability, tmp_path):
     command = [ptxas.locate(), f"-arch=sm_{capability}", "-O1", "kernel.ptx"]
     subprocess.run(command, cwd=tmp_path, check=True)
     assert (tmp_path / "elf.o").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize(
+    ("chip", "multiply_add"),
+    [
+        (llvm.Chip("aarch64-unknown-linux-gnu", "generic", "+neon"), r"fmla\sv\d+\.4s"),
+        (llvm.Chip("x86_64-unknown-linux-gnu", "x86-64-v4", "+avx512f"), r"vfmadd\w+\s%zmm"),
+    ],
+    ids=["NEON", "AVX-512"],
+)
+def test_the_kernel_compiles_to_the_vectors_of_other_chips(race, chip, multiply_add):
+    program = Program(*race)
+    write = (regrouping.write_kernel,) if regrouping.suits(program) else ()
+    text = cpu.module_text(program, chip, cpu.vector_lanes(chip), *write)
+    assembly = chip.machine().emit_assembly(llvm.optimise(text, chip))
+    assert len(re.findall(multiply_add, assembly)) > 100
 
 
 @pytest.mark.skipif(devices.on_cpu(), reason="needs a GPU")

@@ -194,6 +194,9 @@ class Circuit(Rules, Game[World, State]):
     def measures_so_far(self, state: State, player: PlayerIndex = 0) -> Measures:
         return self.measures(state._replace(totals=self.referee.so_far(state.totals)), player)
 
+    def sort_key(self, state: State) -> jax.Array | None:
+        return None if self.opponents else race.sort_key(state.race)
+
     def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
         from jaxevo.envs.circuit.real.env import TorcsEnv
 

@@ -17,6 +17,7 @@ from jaxevo.envs.circuit.tables import Course, Road
 COUNTDOWN_TICKS = 49
 _TICK_S = 0.02
 _KMH = 3.6
+_NEAR_EDGE = 0.9  # of the road's half width
 
 
 class Race(NamedTuple):
@@ -82,6 +83,13 @@ def advance(car: Car, road: Road, times: jax.Array, race: Race, controls: Contro
         crossings=crossings,
         most_crossings=jnp.maximum(race.most_crossings, crossings),
     )
+
+
+def sort_key(race: Race) -> jax.Array:
+    """Cars on the road by their place, whose rays cross the same arcs, then those near a fence."""
+    place = race.vehicle.place
+    offset = jnp.abs(place.left_m) / race.course.half_width_m
+    return jnp.where(offset > _NEAR_EDGE, offset, -place.piece.astype(jnp.float32))
 
 
 def read_sensors(car: Car, race: Race, rays_m: jax.Array) -> Sensors:

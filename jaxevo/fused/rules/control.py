@@ -15,6 +15,7 @@ from jaxevo.fused.lowering import Frame, holding, lower, needed, prune, rule, ty
 from jaxevo.fused.rules.indexing import FEW_IN_MEMORY, slide
 
 _FEWEST_SKIPPED = 16  # equations
+_COSTLY_TO_MASK = 24  # numbers, which take longer to blend than a mispredicted branch
 
 
 def _varying_results(closed: ClosedJaxpr, operands: Sequence[bool]) -> list[bool]:
@@ -117,6 +118,10 @@ def _worth_a_branch(body: ClosedJaxpr, early: Sequence[bool]) -> bool:
     return late >= _FEWEST_SKIPPED
 
 
+def _is_costly_to_mask(carry: Sequence[Array]) -> bool:
+    return sum(map(arrays.size, carry)) >= _COSTLY_TO_MASK and not any(map(rolling.is_large, carry))
+
+
 @rule("while")
 def _while(code: Code, equation: JaxprEqn, *operands: Array) -> Sequence[Array]:
     """What only the next turn reads, such as a solver's next direction, waits for the test."""
@@ -140,15 +145,26 @@ def _while(code: Code, equation: JaxprEqn, *operands: Array) -> Sequence[Array]:
 
     carry = Carry(code, initial, () if lanes_part else varying, fixed)
     active = Variable(code, code.mask)
+    # Lanes that are through either keep their state in every turn, or put it aside once.
+    puts_aside = lanes_part and code.lanes > 1 and _is_costly_to_mask(initial)
+    results = Carry(code, initial) if puts_aside else carry
     with code.loop() as leave_unless:
         with code.masked(active.get()):
             holds, going = goes_on(carry.get())
             going = scalars.both(code, code.mask, going) if lanes_part else going
+            if puts_aside:
+                through = scalars.both(code, code.mask, scalars.invert(code, going))
+                with code.when(through):
+                    results.set(carry.get(), where=through)
         leave_unless(going)
         state, where = carry.get(to_overwrite=not (lanes_part or in_rows)), None
         if lanes_part:
-            active.set(where := going)
-        with code.masked(where or code.mask), Frame(code, body, [*for_body, *state]) as turn:
+            active.set(going)
+            where = None if puts_aside else going
+        with (
+            code.masked(going if lanes_part else code.mask),
+            Frame(code, body, [*for_body, *state]) as turn,
+        ):
             if not waits:
                 after = turn.results()
                 if in_rows:
@@ -162,7 +178,7 @@ def _while(code: Code, equation: JaxprEqn, *operands: Array) -> Sequence[Array]:
                 with code.when(again), code.masked(again):
                     carry.set(turn.results(_others(early)), only=_others(early))
                 carry.set(after, where, only=early)
-    return carry.get(to_overwrite=True)
+    return results.get(to_overwrite=True)
 
 
 @rule("scan")
