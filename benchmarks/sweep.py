@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _GRID = ("algorithm.sigma=0.3,1,3", "controller=spiking,sigmoid")
-_LAST_KILL, _KILLED_WITHIN = 0.8, 0.05  # of the whole sweep's metrics, and then of its time
+_LAST_KILL, _KILLED_WITHIN = 0.8, 0.02  # of the whole sweep's metrics, and then of its CPU time
 # Prints the CPU time from the end of the first generation to that of the last.
 _TRAIN = """
 import json, sys, time, jaxevo.cli
@@ -144,7 +144,11 @@ def _measure(options: Options, work: Path) -> list[Row]:
         marks = [chance.uniform(0, _LAST_KILL * _written(whole)) for _ in range(options.kills)]
         kills = sum(
             _kill(
-                [*sweep, f"out={out}"], out, cache, x, chance.uniform(0, _KILLED_WITHIN * seconds)
+                [*sweep, f"out={out}"],
+                out,
+                cache,
+                x,
+                chance.uniform(0, _KILLED_WITHIN * rows[0]["cpu_s"]),
             )
             for x in sorted(marks)
         )
