@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from jaxevo._internal.errors import require
-from jaxevo._internal.ranges import Checked, Range, Seed, require_among
+from jaxevo._internal.ranges import Checked, NonNegative, Range, Seed, require_among
 from jaxevo.config.parsing import Keys
 
 ENGINES = ("auto", "fused", "xla")
@@ -47,6 +47,31 @@ class Validation(Checked):
 
 
 @dataclass
+class Coevolution(Checked):
+    """Who an individual's opponents are. Each is drawn from a source, by these weights."""
+
+    population: NonNegative = 1.0
+    hall_of_fame: NonNegative = 1.0
+    other_runs: NonNegative | None = None
+    script: NonNegative = 1.0
+    saved: list[str] = field(default_factory=list)
+    hall_size: Annotated[int, Range(2, 256)] = 32
+    every: Annotated[int, Range(2, MAX_GENERATIONS)] = 10
+
+    _key_prefix = "coevolution."
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(any(self.weights), "Every source of opponents in coevolution has the weight 0.")
+
+    @property
+    def weights(self) -> tuple[float, float, float, float]:
+        """Of the population, the hall of fame, other runs and the script."""
+        other_runs = float(bool(self.saved)) if self.other_runs is None else self.other_runs
+        return self.population, self.hall_of_fame, other_runs, self.script
+
+
+@dataclass
 class Stage(Checked):
     """Changes to the task, which hold from a generation on."""
 
@@ -75,6 +100,8 @@ class Config(Checked):
         validation.episodes, validation.every: Choose champions on held-out seeds.
         stages: A list of {generation, env, fitness, episodes}: changes as the run goes on.
         start_from: A run whose population this one starts from.
+        coevolution.*: In a game, opponents from the population, hall_of_fame, other_runs and
+            script, by weight, as in coevolution.script=0.
 
     Example:
         >>> Config(population=64, env={"name": "circuit", "track": "g-track-1"}).env.track
@@ -96,12 +123,15 @@ class Config(Checked):
     validation: Validation | None = None
     stages: list[Stage] = field(default_factory=list)
     start_from: str | None = None
+    coevolution: Coevolution | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.env = Section(self.env)
         self.controller = Section(self.controller)
         self.algorithm = Section(self.algorithm)
+        if self.coevolution and not self.validation:  # fitness drifts, so it cannot choose
+            self.validation = Validation()
         require_among("engine", self.engine, ENGINES)
         require_among("simulator", self.simulator, SIMULATORS)
         starts = [0, *(stage.generation for stage in self.stages)]

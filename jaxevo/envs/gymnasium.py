@@ -198,7 +198,7 @@ class TwinEnv(gymnasium.Env):
         episode = Episode(jnp.int32(seeds[0]), jnp.int32(0))
         self._state, (observation, info) = self._start(self._world, episode)
         self._ticks, self._paid = 0, 0.0
-        return np.array(observation), info
+        return jax.tree.map(np.array, (observation, info))
 
     def step(self, action: Any) -> Step:
         if self._ticks is None:
@@ -206,14 +206,14 @@ class TwinEnv(gymnasium.Env):
         action = np.asarray(action, np.int32 if self._twin.spaces.discrete else np.float32)
         self._ticks += 1
         self._state, view, ending = self._step(self._world, self._state, action, self._ticks)
-        (observation, info), (done, out_of_time, measures) = view, ending
+        (observation, info), (done, out_of_time, measures) = jax.tree.map(np.array, view), ending
         weights, reward = self._twin.fitness_weights, 0.0
         fitness = sum(weight * float(measures[name]) for name, weight in weights.items())
         if done or math.isfinite(fitness):  # a measure may be NaN until it has a value
             reward, self._paid = fitness - self._paid, fitness
         info |= {"measures": jax.tree.map(float, measures)} if done else {}
         truncated = bool(done and out_of_time)
-        return np.array(observation), reward, bool(done) and not truncated, truncated, info
+        return observation, reward, bool(done) and not truncated, truncated, info
 
     def _trace_start(self, world: Any, episode: Episode) -> tuple[Any, ...]:
         state = self._twin.reset(world, episode)

@@ -6,6 +6,7 @@ __lazy_modules__ = [
     "jaxevo.plots.driving",
     "jaxevo.plots.networks",
     "jaxevo.plots.neurons",
+    "jaxevo.plots.races",
     "jaxevo.plots.results",
     "jaxevo.plots.style",
     "jaxevo.plots.episodes",
@@ -29,6 +30,7 @@ from jaxevo.plots.neurons import (
     plot_raster,
     record_spikes,
 )
+from jaxevo.plots.races import plot_places, plot_tournament
 from jaxevo.plots.results import (
     plot_curves,
     plot_fitness,
@@ -52,11 +54,13 @@ __all__ = [
     "plot_membranes",
     "plot_network",
     "plot_pareto",
+    "plot_places",
     "plot_published",
     "plot_racing_line",
     "plot_raster",
     "plot_road",
     "plot_telemetry",
+    "plot_tournament",
     "plot_weight_changes",
     "plot_weights",
     "record_drive",

@@ -39,7 +39,7 @@ class Section(NamedTuple):
     colour: str = ""
     facts: tuple[tuple[str, str], ...] = ()  # (what, value)
     notes: tuple[str, ...] = ()
-    replay: dict[str, object] | None = None
+    replays: tuple[dict[str, object], ...] = ()
     config: str = ""
 
 

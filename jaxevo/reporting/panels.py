@@ -23,6 +23,10 @@ def champion_panels(subject: Subject) -> Iterator[Panel]:
     drive = next(iter(subject.drives.values()), None)
     if drive:
         yield from _laps(subject) if drive.scene.road else [*_stills(subject), _episode(drive)]
+        yield from _places(subject)
+    if subject.task and subject.run.checkpoint.hall_of_fame:
+        with subject.noting("There was no tournament."):
+            yield _tournament(subject.run.tournament())
     if subject.task:
         agent = subject.run.champion()
         if drive and has_spikes(agent):
@@ -73,6 +77,22 @@ def _stills(subject: Subject) -> Iterator[Panel]:
             ax.set_title(f"tick {tick:,}", size="small", loc="center")
             ax.set_axis_off()
         yield panel
+
+
+def _places(subject: Subject) -> Iterator[Panel]:
+    for simulator, drive in subject.drives.items():
+        if drive.scene.road and drive.scene.cars[1:]:
+            title = f"Places, {subject.where(simulator)}"
+            panel = blank(f"places-{simulator}", title, "The bold line is the champion's.")
+            plots.plot_places(panel.figure.gca(), drive)
+            yield panel
+
+
+def _tournament(table: pd.DataFrame) -> Panel:
+    caption = "The hall of fame against itself. Blue below the diagonal: later ones beat earlier."
+    panel = blank("tournament", "Tournament between generations", caption)
+    plots.plot_tournament(panel.figure.gca(), table)
+    return panel
 
 
 def _episode(drive: plots.Drive) -> Panel:

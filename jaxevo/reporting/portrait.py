@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 
 from jaxevo.config.parsing import to_yaml
-from jaxevo.evaluation.recording.drive import Drive
-from jaxevo.plots.style import SIMULATOR_COLOURS
+from jaxevo.envs.scene import Motion, Road
+from jaxevo.plots.style import MUTED, SIMULATOR_COLOURS
 from jaxevo.reporting.content import MAX_ROWS, Section, Table, counted, heading, magnitude, number
 from jaxevo.reporting.panels import champion_panels
 from jaxevo.reporting.subject import Subject
@@ -30,7 +30,7 @@ def portray(subject: Subject) -> Section:
         colour=subject.colour,
         facts=_facts(subject),
         notes=tuple(subject.notes),
-        replay=_replay(subject),
+        replays=_replays(subject),
         config=to_yaml(dataclasses.asdict(config)),
     )
 
@@ -63,22 +63,35 @@ def _champions(subject: Subject) -> Table:
     return Table("Champions", caption, ["run", *map(heading, names)], rows, [])
 
 
-def _replay(subject: Subject) -> dict[str, object] | None:
-    drives = [drive for drive in subject.drives.values() if drive.scene.road]
-    if not drives:
-        return None
-    road, _ = drives[0].road_and_lap()
+def _replays(subject: Subject) -> tuple[dict[str, object], ...]:
+    """A lone car's fastest laps together, or else each simulator's whole race."""
+    laps, replays = [], []
+    for simulator, drive in subject.drives.items():
+        if not drive.scene.road:
+            continue
+        (road, lap), (ours, *others) = drive.road_and_lap(), drive.scene.cars
+        name, colour = subject.where(simulator), SIMULATOR_COLOURS[simulator]
+        if others:
+            rivals = [_car(car, f"car {i}", MUTED) for i, car in enumerate(others, start=2)]
+            cars = [_car(ours, f"ours, {name}", colour), *rivals]
+            replays.append(_replay(f"the race, {name}", road, cars))
+        else:
+            laps.append(_car(lap, name, colour))
+    return (_replay("the fastest lap", road, laps),) if laps else tuple(replays)
+
+
+def _replay(what: str, road: Road, cars: list[dict[str, object]]) -> dict[str, object]:
     return {
+        "of": what,
         "centre": road.edge(0).round(2).tolist(),
         "width": road.width,
         "carLength": road.car_length,
         "speedUnit": road.speed_unit,
-        "cars": [_car(drive, subject.where(drive.simulator)) for drive in drives],
+        "cars": cars,
     }
 
 
-def _car(drive: Drive, name: str) -> dict[str, object]:
-    lap = drive.road_and_lap()[1].thin(_REPLAY_POINTS)
-    rows = np.column_stack([lap.time_s - lap.time_s[0], lap.x, lap.y, lap.heading, lap.speed])
-    colour = SIMULATOR_COLOURS[drive.simulator]
+def _car(motion: Motion, name: str, colour: str) -> dict[str, object]:
+    car = motion.thin(_REPLAY_POINTS)
+    rows = np.column_stack([car.time_s - car.time_s[0], car.x, car.y, car.heading, car.speed])
     return {"name": name, "colour": colour, "rows": rows.round(2).tolist()}

@@ -109,7 +109,7 @@ class Replay {
     this.stroke(this.road, "#8b97a8", 2 / zoom);
     now.forEach(([, x, y], i) => {
       this.pen.beginPath();
-      this.pen.arc(x, y, (5 - i) / zoom, 0, 2 * Math.PI);
+      this.pen.arc(x, y, (i ? 3.5 : 5) / zoom, 0, 2 * Math.PI);
       this.pen.fillStyle = this.cars[i].colour;
       this.pen.fill();
     });
@@ -125,7 +125,7 @@ class Replay {
 
   drawReadings(time, now) {
     const { pen } = this;
-    this.drawPanel(12, 170, 48 + 22 * now.length);
+    this.drawPanel(12, 200, 48 + 22 * now.length);
     Object.assign(pen, { fillStyle: "white", font: "600 22px system-ui, sans-serif" });
     pen.fillText(`${time.toFixed(1)} s`, 24, 42);
     pen.font = "14px system-ui, sans-serif";

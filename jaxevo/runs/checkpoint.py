@@ -50,6 +50,7 @@ class Checkpoint:
     scheduled_champions: Candidates | None = None
     content_sha256: dict[str, str] = field(default_factory=dict)  # of `external_content`
     population_measures: dict[str, np.ndarray] = field(default_factory=dict)  # [runs, size]
+    hall_of_fame: dict[str, np.ndarray] = field(default_factory=dict)  # if it coevolves
 
 
 def require_known_format(found: Any, source: Path) -> None:
@@ -107,6 +108,7 @@ def _pack(saved: Checkpoint) -> tuple[arrays.Groups, dict[str, Any]]:
         **_pack_champions(saved.scheduled_champions, "scheduled_"),
         "metrics": saved.metrics,
         "population_measures": saved.population_measures,
+        "hall_of_fame": saved.hall_of_fame,
         "learner": {str(i): array for i, array in enumerate(saved.learner.values())},
         "run": {
             "elapsed_s": saved.elapsed_s,
@@ -131,6 +133,7 @@ def _unpack(groups: arrays.Groups, metadata: dict[str, Any]) -> Checkpoint:
         population=run["population"],
         population_fitness=run["population_fitness"],
         population_measures=groups.get("population_measures", {}),
+        hall_of_fame=groups.get("hall_of_fame", {}),
         learner=dict(zip(metadata["learner_paths"], groups["learner"].values(), strict=True)),
         summary=metadata["summary"],
         scheduled_champions=_unpack_champions(groups, "scheduled_") if is_extra else None,

@@ -80,6 +80,7 @@ def with_champion(saved: Checkpoint, run: int, individual: int) -> Checkpoint:
         population_fitness=fitness,
         population_measures=measures,
         learner={},
+        hall_of_fame={},
         scheduled_champions=None,
     )
 

@@ -24,8 +24,10 @@ from jaxevo.config.parsing import typed
 from jaxevo.config.schema import ENGINES, MAX_EPISODES, SIMULATORS, Config
 from jaxevo.controllers.base import Controller
 from jaxevo.envs.base import Environment
+from jaxevo.envs.game import players_of
 from jaxevo.evaluation.agent import Agent
 from jaxevo.evaluation.evaluator import Evaluator
+from jaxevo.evaluation.matches import round_robin
 from jaxevo.evaluation.recording.video import film
 from jaxevo.evaluation.retests import Retests
 from jaxevo.evaluation.task import Task
@@ -171,6 +173,34 @@ class Run:
         view.config = dataclasses.replace(self.config, runs=1)
         view.checkpoint = results.with_champion(self.checkpoint, run, individual)
         return view
+
+    def tournament(
+        self, run: int | None = None, episodes: int = 8, seed: int = 0
+    ) -> "pd.DataFrame":
+        """Lets the hall of fame of a coevolution play itself, to show its progress.
+
+        Args:
+            run: Which independent repeat, counted from 0; by default the best of them.
+            episodes: For each pairing.
+            seed: Of the first episode.
+
+        Returns:
+            The mean fitness of each row's generation, when all its opponents are the column's.
+        """
+        hall, run = self.checkpoint.hall_of_fame, self.best_run if run is None else run
+        require(hall, "A tournament needs a run with coevolution.")
+        require(players_of(self.env) > 1, "This run's last stage has no opponents.")
+        require_within("run", run, 0, self.config.runs - 1)
+        require_within("episodes", episodes, 1, MAX_EPISODES)
+        require_within("seed", seed, 0, MAX_SEED - episodes)
+        taken, task = hall["generations"] > 0, dataclasses.replace(self.task, episodes=episodes)
+        fitness, names = (
+            round_robin(task, hall["genomes"][run, taken], seed),
+            hall["generations"][taken],
+        )
+        return pd.DataFrame(fitness, names, names).rename_axis(
+            index="generation", columns="against"
+        )
 
     def make_env(self, render_mode: str | None = None, **keys: Any) -> "gymnasium.Env":
         """The real simulator, with the observations and actions that the champions expect.

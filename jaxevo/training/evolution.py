@@ -77,7 +77,11 @@ class EvolutionLearner:
         # Statistics of the observations are updated after each generation, outside this learner.
         alone = self.task.simulator != "twin" or self.task.policy.controller.normalises_observations
         self._length = 1 if alone else max(1, min(quick, self.longest_block))
-        return Evaluator(self.task, runs * population, self._length * runs, self.retests)
+        return self.evaluator(runs * population, self._length * runs)
+
+    def evaluator(self, genomes: int, seeds: int) -> Evaluator:
+        """What scores so many genomes on so many first seeds."""
+        return Evaluator(self.task, genomes, seeds, self.retests)
 
     @property
     def longest_block(self) -> int:

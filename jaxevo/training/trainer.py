@@ -24,6 +24,7 @@ from jaxevo.runs import state
 from jaxevo.runs.checkpoint import Candidates, Checkpoint
 from jaxevo.training import lookahead
 from jaxevo.training.champions import ChampionSelector, measure_of
+from jaxevo.training.coevolution import CoevolutionLearner, check_coevolution
 from jaxevo.training.evolution import EvolutionLearner
 from jaxevo.training.learner import Learner
 from jaxevo.training.limits import require_population_fits, require_training_fits
@@ -37,6 +38,8 @@ def make_learner(algorithm: Algorithm | DDQN, task: Task, config: Config) -> Lea
     """The learner that runs the algorithm fastest."""
     if isinstance(algorithm, DDQN):
         return QLearner(algorithm, task, config)
+    if config.coevolution:
+        return CoevolutionLearner(algorithm, task, config)
     if task.policy.controller.normalises_observations:
         return NormalisingLearner(algorithm, task, config)
     if lookahead.depth(algorithm, task, config) > 1:
@@ -71,6 +74,8 @@ class Training:
             or len({tuple(task.weights) for task in self._tasks.values()}) == 1,
             "A multi-objective search needs the same fitness terms in every stage.",
         )
+        if config.coevolution:
+            check_coevolution(algorithm, list(self._tasks.values()), config)
         self._content = {s: components.content_sha256(t.env) for s, t in self._tasks.items()}
         self.generation, self.train_s, self._compile_s = 0, 0.0, 0.0
         self._champions: Candidates | None = None
@@ -203,6 +208,7 @@ class Training:
             population_fitness=population.fitness,
             population_measures=population.measures,
             learner=state.flatten(self._state),
+            hall_of_fame=self._state.hall_of_fame._asdict() if self.config.coevolution else {},
             summary=self._summary(int(metrics["ticks"].sum())),
             scheduled_champions=self._champions if self._final_champions else None,
             content_sha256={name: digest for content in begun for name, digest in content.items()},

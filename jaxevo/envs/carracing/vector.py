@@ -1,30 +1,27 @@
 """The twin as a gymnasium `VectorEnv`, for learners of any kind."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import jax
 import jax.numpy as jnp
 import numpy as np
-from gymnasium.vector.utils import batch_space
 
 from jaxevo._internal.errors import require
 from jaxevo._internal.precision import in_32_bits
-from jaxevo._internal.ranges import require_within
 from jaxevo.envs.carracing import features, pixels, twin
 from jaxevo.envs.carracing.actions import action_space, checked
 from jaxevo.envs.carracing.env import CarRacing
 from jaxevo.envs.carracing.generate import centre_line
 from jaxevo.envs.carracing.track import Tracks, stack, tabulate
+from jaxevo.envs.vector import SeededVectorEnv, Seeds
 
-MAX_ENVS = 16_384  # their tracks take 380 MB
 _FRAME_SIZES = {"rgb_array": (400, 600), "state_pixels": (pixels.SIZE, pixels.SIZE)}  # the game's
 
 
 @in_32_bits
-class TwinVectorEnv(gymnasium.vector.VectorEnv):
+class TwinVectorEnv(SeededVectorEnv):
     """Behaves like a `SyncVectorEnv` of `CarRacingFeatures-v0`, later episodes' tracks included.
 
     Args:
@@ -57,7 +54,6 @@ class TwinVectorEnv(gymnasium.vector.VectorEnv):
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
     ) -> None:
-        require_within("num_envs", num_envs, 1, MAX_ENVS)
         require(
             render_mode is None or render_mode in _FRAME_SIZES,
             f"render_mode must be one of {', '.join(_FRAME_SIZES)}, not {render_mode!r}.",
@@ -67,48 +63,24 @@ class TwinVectorEnv(gymnasium.vector.VectorEnv):
             isinstance(limit, int | np.integer) and (limit > 0 or limit == -1),
             f"max_episode_steps must be a whole number above 0, or -1, not {limit!r}.",
         )
-        self.num_envs, self.render_mode = num_envs, render_mode
-        self.max_episode_steps = limit
-        self.single_observation_space = features.observation_space(lookahead)
-        self.single_action_space = action_space(actions)
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
+        super().__init__(num_envs, features.observation_space(lookahead), action_space(actions))
+        self.render_mode, self.max_episode_steps = render_mode, limit
         self._env = CarRacing(actions=actions, lookahead=tuple(lookahead))
-        self._generators = [np.random.default_rng() for _ in range(num_envs)]
-        self._ended = np.zeros(num_envs, bool)
         self._state: twin.State | None = None
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict | None = None
+        self, *, seed: Seeds = None, options: dict | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Starts every car afresh, or those that `options["reset_mask"]` marks.
 
         One seed s stands for the seeds s, s + 1, ...
         """
-        options = dict(options or {})
-        mask = options.pop("reset_mask", np.ones(self.num_envs, bool))
-        require(not options, f"The twin's one reset option is reset_mask, but got {options}.")
-        if not isinstance(mask, np.ndarray) or mask.dtype != bool:
-            raise TypeError(f"reset_mask must be a NumPy array of booleans, not {mask!r}.")
-        require(
-            mask.shape == (self.num_envs,) and mask.any(),
-            f"reset_mask must have the shape ({self.num_envs},) and mark at least one car.",
-        )
-        if self._state is None and not mask.all():
-            raise gymnasium.error.ResetNeeded("Reset all cars before only some of them.")
-        if seed is not None:
-            seeds = seed if isinstance(seed, Sequence) else range(seed, seed + self.num_envs)
-            require(len(seeds) == self.num_envs, f"Give one seed or {self.num_envs} of them.")
-            self._generators = [
-                np.random.default_rng(new) if chosen and new is not None else old
-                for old, new, chosen in zip(self._generators, seeds, mask, strict=True)
-            ]
+        mask, _ = self._reseed(seed, options, self._state is not None)
         if mask.all():
             self._tracks = jax.device_put(stack(map(self._next_track, range(self.num_envs))))
             self._state = None
         else:
             self._renew_tracks(mask)
-        self._ended = self._ended & ~mask
         self._state, observations = _reset(self._env, self._tracks, self._state, mask)
         return np.array(observations), {}
 
