@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -82,6 +82,14 @@ def trained(
 def read_summary(run: Path) -> Row:
     """A run's summary.json."""
     return json.loads((run / "summary.json").read_text(encoding="utf-8"))
+
+
+def unseen_roads(seen: Collection[str]) -> list[str]:
+    """TORCS's installed road tracks, but for some."""
+    from jaxevo.envs.circuit.formats.install import installed_tracks
+
+    tracks = installed_tracks()
+    return [name for name in tracks if tracks[name].category == "road" and name not in seen]
 
 
 def median_gap_percent(twin: Sequence[Row], real: Sequence[Row]) -> float | None:

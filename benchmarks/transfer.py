@@ -67,8 +67,7 @@ def main(words: Sequence[str]) -> None:
     run = load(options.run)
     envs = [run.config.env, *(stage.env for stage in run.config.stages)]
     seen = {track for env in envs for track in np.ravel(env.get("track", []))}
-    roads = [name for name, track in install.installed_tracks().items() if track.category == "road"]
-    rows = [_row(run, track, options.ticks) for track in roads if track not in seen]
+    rows = [_row(run, track, options.ticks) for track in common.unseen_roads(seen)]
     common.finish(options.out, "transfer", rows, _draw)
     gaps = [row["gap_%"] for row in rows if row["gap_%"] is not None]
     print(f"A lap in TORCS on {sum(bool(row['lap_s']) for row in rows)} of {len(rows)} tracks.")

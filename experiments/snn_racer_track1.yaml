@@ -20,10 +20,10 @@ env:
   noise_spread: 0.5
 algorithm:
   name: open_es
-  sigma: 0.04
-  learning_rate: 0.014
-  final_learning_rate: 0.003
+  sigma: 0.08
+  learning_rate: 0.02
+  final_learning_rate: 0.006
   schedule_generations: 120
-fitness: {damage: -0.2, place: -80, ticks_off_road: -0.2}
+fitness: {damage: -0.25, place: -80, ticks_off_road: -0.2}
 validation: {episodes: 128, every: 20}
 stages: []

@@ -17,6 +17,7 @@ Column = Any  # of NumPy while a table is built, and one number of JAX once a ro
 _STRAIGHT = 1e-12  # the curvature of a straight, so that one formula serves all pieces
 _ARC_TOLERANCE_M = 0.002
 _MAX_ARC_RAD = 3.0
+_REACH_M, _RIDGE_GRADE = 2.0, 0.03
 _MIN_ROWS = 2048
 _MAX_WIDENING = 0.6  # a barrier is met as a whole line, and a steeper one would cross the road
 
@@ -164,10 +165,26 @@ def _pieces(track: Track, arc: np.ndarray) -> Piece:
         from_start_m=track.piece_start_m + length_m / 2,
         arc=arc,
         z_m=z_m.mean(axis=1),
-        grade=(z_m[:, 1] - z_m[:, 0]) / length_m,
+        grade=_grades(track, z_m),
         banking=banking.mean(axis=1),
         twist=(banking[:, 1] - banking[:, 0]) / length_m,
     )
+
+
+def _grades(track: Track, z_m: np.ndarray) -> np.ndarray:
+    """Each piece's grade, but the road's round it for a short one that is much steeper.
+
+    A wheel is placed on the plane of a piece near it. At speed that may be metres away, where the
+    plane of a low ridge, such as a rail across the road, would be a high ramp.
+    """
+    length_m = track.piece_length_m
+    own, middle_m = (z_m[:, 1] - z_m[:, 0]) / length_m, track.piece_start_m + length_m / 2
+    behind_m, ahead_m = (
+        np.interp(middle_m + way_m, track.piece_start_m, z_m[:, 0], period=track.length_m)
+        for way_m in (-_REACH_M, _REACH_M)
+    )
+    around = (ahead_m - behind_m) / (2 * _REACH_M)
+    return np.where((length_m < _REACH_M) & (np.abs(own - around) > _RIDGE_GRADE), around, own)
 
 
 def _surface(paving: Surfaces) -> Surface:
