@@ -5,16 +5,14 @@ import math
 from collections.abc import Callable
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.experimental.buffer_callback import buffer_callback
 
 from jaxevo._internal import devices, trees, turns
 from jaxevo._internal.trees import PyTree, Signature
 from jaxevo.engines import sharding, templates
 from jaxevo.fused import cpu, cuda, regrouping
 from jaxevo.fused.code import INT, UINT, Unsupported
-from jaxevo.fused.kernel import Program
+from jaxevo.fused.kernel import Program, call_in_jax
 from jaxevo.fused.loop import Loop
 from jaxevo.fused.memory import GROUP
 
@@ -119,11 +117,7 @@ class FusedEngine:
         return results
 
     def _run_inside_xla(self, table: jax.Array, rows: jax.Array, count: jax.Array) -> jax.Array:
-        queue = jnp.stack([jnp.zeros_like(count), count])
-        results = jax.ShapeDtypeStruct((len(rows), self._program.result.words), UINT)
-        outputs = results, jax.ShapeDtypeStruct(queue.shape, queue.dtype)
-        launch = buffer_callback(self.kernel.launch, outputs, input_output_aliases={2: 1})
-        return launch(table, rows, queue)[0]
+        return call_in_jax(self.kernel.launch, self._program, table, rows, count)
 
 
 def compiler_fault(error: Exception) -> str:

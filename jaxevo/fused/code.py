@@ -23,9 +23,10 @@ _MAX_STACK_BYTES = 2**18
 
 
 class Unsupported(Exception):
-    """The loop is beyond this compiler. The message completes "The rollout ..."."""
+    """The code is beyond this compiler. The message says why, and names the line."""
 
-    located = False  # whether the message names a line of the user's source
+    # Inside the compiler, a message completes "The rollout ..." or "The function ...".
+    located = False  # whether the message names a line of the user's source yet
 
 
 @dataclass(eq=False, slots=True)
@@ -69,6 +70,7 @@ class Code:
     def __init__(self, lanes: int) -> None:
         self.lanes = lanes
         self.has_libc = False  # whether it may call the C library, which a GPU lacks
+        self.finite = False  # whether `assume_finite` holds at this point
         self.mask = constant(True, BOOL)  # the lanes whose results matter at this point
         self.substitutes: dict[str, Callable[..., Value]] = {}  # for some float instructions
         self.declarations: dict[str, None] = {}  # a set that keeps its order
@@ -174,12 +176,13 @@ class Code:
             self.listing.loops.append((block, end))
 
     @contextlib.contextmanager
-    def repeat(self, times: int) -> Iterator[Value]:
-        """A counted loop. Yields the index."""
+    def repeat(self, times: int | Value) -> Iterator[Value]:
+        """A loop with the same count in all lanes. Yields the index."""
+        end = times.text if isinstance(times, Value) else times
         counter = Variable(self, constant(0), varying=False)
         with self.loop() as leave_unless:
             index = counter.get()
-            leave_unless(Value(self.assign(f"icmp slt i32 {index.text}, {times}"), BOOL))
+            leave_unless(Value(self.assign(f"icmp slt i32 {index.text}, {end}"), BOOL))
             yield index
             counter.set(Value(self.assign(f"add nsw i32 {index.text}, 1"), INT))
 

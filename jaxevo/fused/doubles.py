@@ -69,6 +69,13 @@ def exp2(code: Code, x: Value) -> Value:
     return _exp2(code, _widen(code, x))
 
 
+def cbrt(code: Code, x: Value) -> Value:
+    """The cube root, exact for cubes."""
+    size = _exp2(code, with_number("mul", code, _log2(code, apply("abs", code, x)), 1 / 3))
+    sign = with_number("and", code, bitcast(code, x, INT), -(2**31))
+    return bitcast(code, apply("or", code, bitcast(code, size, INT), sign), FLOAT)
+
+
 def power(code: Code, x: Value, y: Value) -> Value:
     """|x| to the power of y, exact if a float32 can hold it. NaN for 0^0, inf^0 and 1^inf."""
     return _exp2(code, apply("mul", code, _widen(code, y), _log2(code, apply("abs", code, x))))

@@ -18,7 +18,7 @@ MODERATE_ANGLE = 2.0**17
 _ROUNDER = 1.5 * 2**23  # adding it rounds to a whole number, which lands in the low bits
 
 
-def _polynomial(
+def polynomial(
     x: Array, function: Callable[[float], float], low: float, high: float, degree: int
 ) -> Array:
     """The Chebyshev interpolant of a function on an interval, evaluated by Horner's rule."""
@@ -30,17 +30,19 @@ def _polynomial(
     return total
 
 
-def _bits(x: Array) -> Array:
+def to_bits(x: Array) -> Array:
+    """The signed integer with the same bits."""
     return lax.bitcast_convert_type(x, f"int{8 * x.dtype.itemsize}")
 
 
-def _float(bits: Array) -> Array:
+def to_float(bits: Array) -> Array:
+    """The float with the same bits."""
     return lax.bitcast_convert_type(bits, f"float{8 * bits.dtype.itemsize}")
 
 
-def _flip_sign(x: Array, bits: Array) -> Array:
+def flip_sign(x: Array, bits: Array) -> Array:
     """x, negated if the top one of the bits is set."""
-    return _float(_bits(x) ^ (bits & np.iinfo(bits.dtype).min))
+    return to_float(to_bits(x) ^ (bits & np.iinfo(bits.dtype).min))
 
 
 def _reduce(x: Array, period: float, parts: int, tail: float = 0.0) -> tuple[Array, Array]:
@@ -53,7 +55,7 @@ def _reduce(x: Array, period: float, parts: int, tail: float = 0.0) -> tuple[Arr
         part = float(np.float32(period))
         x, period = x - (rounded - _ROUNDER) * part, period - part + tail
         tail = 0.0
-    return _bits(rounded) - np.float32(_ROUNDER).view(np.int32), x
+    return to_bits(rounded) - np.float32(_ROUNDER).view(np.int32), x
 
 
 def quarter_turns(x: Array) -> tuple[Array, Array]:
@@ -64,21 +66,21 @@ def quarter_turns(x: Array) -> tuple[Array, Array]:
 def _sine(quadrant: Array, r: Array, ahead: int) -> Array:
     """sin(r + (quadrant + ahead) pi / 2). The sine and cosine of one angle share most of this."""
     z = r * r
-    odd = _polynomial(z, lambda z: (math.sin(z**0.5) / z**0.5 - 1) / z, 0, 0.65, 2)
-    even = _polynomial(z, lambda z: (math.cos(z**0.5) - 1) / z, 0, 0.65, 3)
+    odd = polynomial(z, lambda z: (math.sin(z**0.5) / z**0.5 - 1) / z, 0, 0.65, 2)
+    even = polynomial(z, lambda z: (math.cos(z**0.5) - 1) / z, 0, 0.65, 3)
     swapped = (quadrant & 1) != ahead
     value = lax.select(swapped, 1 + z * even, r + r * z * odd)
-    return _flip_sign(value, (quadrant + ahead) << 30)
+    return flip_sign(value, (quadrant + ahead) << 30)
 
 
 def _exp_parts(x: Array) -> tuple[Array, Array]:
     """k and q with exp(x) = 2^k (1 + q)."""
     k, r = _reduce(x, math.log(2), parts=2)
-    return k, r + r * r * _polynomial(r, lambda r: (math.expm1(r) - r) / r**2, -0.35, 0.36, 4)
+    return k, r + r * r * polynomial(r, lambda r: (math.expm1(r) - r) / r**2, -0.35, 0.36, 4)
 
 
 def _two_to(k: Array) -> Array:
-    return _float((k + 127) << 23)
+    return to_float((k + 127) << 23)
 
 
 def _exp(x: Array) -> Array:
@@ -93,19 +95,19 @@ def _moderate_expm1(x: Array) -> Array:
 
 
 def _expm1(x: Array) -> Array:
-    return _flip_sign(abs(lax.select(abs(x) < 20, _moderate_expm1(x), _exp(x) - 1)), _bits(x))
+    return flip_sign(abs(lax.select(abs(x) < 20, _moderate_expm1(x), _exp(x) - 1)), to_bits(x))
 
 
 def _tanh(x: Array) -> Array:
     grown = _moderate_expm1(2 * lax.min(abs(x), 10.0))
-    return _flip_sign(grown / (grown + 2), _bits(x))
+    return flip_sign(grown / (grown + 2), to_bits(x))
 
 
 def _log(x: Array) -> Array:
-    exponent = (_bits(x) - np.float32(0.5**0.5).view(np.int32)) >> 23
-    mantissa = _float(_bits(x) - (exponent << 23))
+    exponent = (to_bits(x) - np.float32(0.5**0.5).view(np.int32)) >> 23
+    mantissa = to_float(to_bits(x) - (exponent << 23))
     s = (mantissa - 1) / (mantissa + 1)
-    series = _polynomial(s * s, lambda z: 2 * (math.atanh(z**0.5) / z**0.5 - 1) / z, 0, 0.03, 2)
+    series = polynomial(s * s, lambda z: 2 * (math.atanh(z**0.5) / z**0.5 - 1) / z, 0, 0.03, 2)
     value = exponent.astype(jnp.float32) * math.log(2) + s * (2 + s * s * series)
     return jnp.where(x > 0, jnp.where(x < np.inf, value, x), jnp.where(x == 0, -np.inf, np.nan))
 
@@ -118,14 +120,14 @@ def _log1p(x: Array) -> Array:
 
 def _first_octant(ratio: Array) -> Array:
     z = ratio * ratio
-    series = _polynomial(z, lambda z: (math.atan(z**0.5) / z**0.5 - 1) / z, 0, 1, 7)
+    series = polynomial(z, lambda z: (math.atan(z**0.5) / z**0.5 - 1) / z, 0, 1, 7)
     return ratio + ratio * z * series
 
 
 def _atan(x: Array) -> Array:
     steep = abs(x) > 1
     angle = _first_octant(lax.select(steep, 1 / abs(x), abs(x)))
-    return _flip_sign(lax.select(steep, math.pi / 2 - angle, angle), _bits(x))
+    return flip_sign(lax.select(steep, math.pi / 2 - angle, angle), to_bits(x))
 
 
 def _atan2(y: Array, x: Array) -> Array:
@@ -133,7 +135,7 @@ def _atan2(y: Array, x: Array) -> Array:
     small, large = lax.select(steep, abs(x), abs(y)), lax.select(steep, abs(y), abs(x))
     angle = _first_octant(lax.select(small == large, jnp.float32(large > 0), small / large))
     angle = lax.select(steep, math.pi / 2 - angle, angle)
-    return _flip_sign(lax.select(_bits(x) < 0, math.pi - angle, angle), _bits(y))
+    return flip_sign(lax.select(to_bits(x) < 0, math.pi - angle, angle), to_bits(y))
 
 
 def _other_leg(x: Array) -> Array:
@@ -144,7 +146,7 @@ def signed_power(x: Array, y: Array, size: Array) -> Array:
     """C's pow, given |x| to the power of y."""
     size = jnp.where((y == 0) | (x == 1) | ((x == -1) & jnp.isinf(y)), 1, size)
     whole = lax.floor(y) == y
-    signed = lax.select(whole & (lax.floor(y / 2) != y / 2), _flip_sign(size, _bits(x)), size)
+    signed = lax.select(whole & (lax.floor(y / 2) != y / 2), flip_sign(size, to_bits(x)), size)
     return jnp.where((x < 0) & (x > -np.inf) & ~whole, np.nan, signed)
 
 
@@ -156,7 +158,7 @@ def _half_exp(x: Array) -> Array:
 def _sinh(x: Array) -> Array:
     grown = _moderate_expm1(abs(x))
     size = lax.select(abs(x) < 20, (grown + grown / (grown + 1)) / 2, _half_exp(x))
-    return _flip_sign(size, _bits(x))
+    return flip_sign(size, to_bits(x))
 
 
 def _erf_inv(x: Array) -> Array:
@@ -167,8 +169,8 @@ def _erf_inv(x: Array) -> Array:
         return NormalDist().inv_cdf((1 + x) / 2) / math.sqrt(2) / x
 
     w = -_log((1 - x) * (1 + x))
-    centre = _polynomial(w - 2.5, lambda t: ratio(t + 2.5), -2.5, 2.5, 9)
-    tails = _polynomial(lax.sqrt(w) - 3, lambda t: ratio((t + 3) ** 2), -0.77, 1.1, 9)
+    centre = polynomial(w - 2.5, lambda t: ratio(t + 2.5), -2.5, 2.5, 9)
+    tails = polynomial(lax.sqrt(w) - 3, lambda t: ratio((t + 3) ** 2), -0.77, 1.1, 9)
     return x * jnp.where(abs(x) == 1, np.inf, lax.select(w < 5, centre, tails))
 
 
@@ -176,19 +178,19 @@ def rank(x: Array) -> Array:
     """An integer that orders as x does in IEEE 754's total order. An integer is its own rank."""
     if x.dtype.kind != "f":
         return x
-    limits = np.iinfo(_bits(x).dtype)
-    return _bits(x) ^ ((_bits(x) >> limits.bits - 1) & limits.max)
+    limits = np.iinfo(to_bits(x).dtype)
+    return to_bits(x) ^ ((to_bits(x) >> limits.bits - 1) & limits.max)
 
 
 def round_away_from_zero(x: Array) -> Array:
     """The nearest whole number, with halves rounded outwards."""
     whole = lax.floor(abs(x))
-    return _flip_sign(whole + (abs(x) - whole >= 0.5), _bits(x))
+    return flip_sign(whole + (abs(x) - whole >= 0.5), to_bits(x))
 
 
 def signed_remainder(x: Array, size: Array) -> Array:
     """C's fmod, given |x| modulo |y|."""
-    return _flip_sign(size, _bits(x))
+    return flip_sign(size, to_bits(x))
 
 
 def integer_remainder(x: Array, y: Array) -> Array:
@@ -196,24 +198,32 @@ def integer_remainder(x: Array, y: Array) -> Array:
     return x - lax.div(x, y) * y
 
 
+def _leading_zeros(x: Array) -> Array:
+    for step in range((8 * x.dtype.itemsize).bit_length() - 1):
+        x |= x >> 2**step
+    return lax.population_count(~x)
+
+
 PRIMITIVES: dict[str, Callable[..., jax.Array]] = {
     "acos": lambda x: _atan2(_other_leg(x), x),
     "asin": lambda x: _atan2(x, _other_leg(x)),
     "atan": _atan,
     "atan2": _atan2,
-    "atanh": lambda x: _flip_sign(_log1p(2 * abs(x) / (1 - abs(x))) / 2, _bits(x)),
+    "atanh": lambda x: flip_sign(_log1p(2 * abs(x) / (1 - abs(x))) / 2, to_bits(x)),
     "cosh": lambda x: _half_exp(x) + 0.25 / _half_exp(x),
     "erf_inv": _erf_inv,
     "exp": _exp,
     "expm1": _expm1,
     "log1p": _log1p,
+    "logistic": lambda x: 1 / (1 + _exp(-x)),
     "sinh": _sinh,
     "tanh": _tanh,
 }
 
 OF_ANY_WIDTH: dict[str, Callable[..., jax.Array]] = {
+    "clz": _leading_zeros,
+    "eq_to": lambda x, y: rank(x) == rank(y),
     "le_to": lambda x, y: rank(x) <= rank(y),
-    "logistic": lambda x: 1 / (1 + (_exp if x.dtype == np.float32 else lax.exp)(-x)),
     "lt_to": lambda x, y: rank(x) < rank(y),
     "one_minus_square": lambda x: (1 - x) * (1 + x),
     "rsqrt": lambda x: 1 / lax.sqrt(x),

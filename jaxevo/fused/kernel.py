@@ -9,13 +9,24 @@ from collections.abc import Callable, Iterator
 
 import jax
 import jax.numpy as jnp
+from jax.experimental.buffer_callback import buffer_callback
 from jax.extend.core import ClosedJaxpr
 
 from jaxevo._internal import trees
 from jaxevo._internal.trees import PyTree, Signature
 from jaxevo.fused import arrays, rolling, scalars
 from jaxevo.fused.carry import Carry
-from jaxevo.fused.code import BOOL, INT, Code, Unsupported, Value, Variable, constant, require_fits
+from jaxevo.fused.code import (
+    BOOL,
+    INT,
+    UINT,
+    Code,
+    Unsupported,
+    Value,
+    Variable,
+    constant,
+    require_fits,
+)
 from jaxevo.fused.layout import Layout
 from jaxevo.fused.loop import Loop
 from jaxevo.fused.lowering import prune
@@ -68,6 +79,16 @@ class Program:
         self.done, _ = prune(self.done, [True], live)
         self.sort_key = self.sort_key and prune(self.sort_key, [True], live)[0]
         self.finish, _ = prune(self.finish, [True] * len(self.finish.out_avals), live)
+
+
+def call_in_jax(
+    launch: Callable, program: Program, table: jax.Array, rows: jax.Array, count: jax.Array
+) -> jax.Array:
+    """The results of the first `count` rows, from a kernel's `launch` inside a computation."""
+    queue = jnp.stack([jnp.zeros_like(count), count])
+    results = jax.ShapeDtypeStruct((len(rows), program.result.words), UINT)
+    outputs = results, jax.ShapeDtypeStruct(queue.shape, queue.dtype)
+    return buffer_callback(launch, outputs, input_output_aliases={2: 1})(table, rows, queue)[0]
 
 
 def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Value]) -> None:

@@ -4,8 +4,8 @@ from jaxevo.fused import scalars
 from jaxevo.fused.code import DOUBLE, Code, Value
 
 _SAME = (
-    "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp2 expm1 log log1p log2 "
-    "nextafter pow sin sinh tan tanh"
+    "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp2 expm1 lgamma log "
+    "log1p log2 nextafter pow sin sinh tan tanh"
 )
 NAMES = {name: name for name in _SAME.split()} | {"rem": "fmod"}
 """The C function for each primitive."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 
 from jaxevo._internal.trees import PyTree
 
@@ -27,3 +28,8 @@ class Loop(NamedTuple):
     done: Callable[[PyTree], jax.Array]
     finish: Callable[[PyTree], PyTree]
     sort_key: Callable[[PyTree], jax.Array | None] = lambda _: None
+
+    @classmethod
+    def once(cls, function: Callable[[PyTree, PyTree], PyTree]) -> "Loop":
+        """A loop whose result is `function(shared, item)`. It is done as soon as it starts."""
+        return cls(function, lambda _, __, state: state, lambda _: jnp.bool_(True), lambda x: x)

@@ -15,7 +15,7 @@ from jax.extend import source_info_util
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
 from jax.interpreters.partial_eval import dce_jaxpr
 
-from jaxevo.fused import arrays, rolling
+from jaxevo.fused import arrays, borrowing, rolling
 from jaxevo.fused.arrays import Array, Formula, View
 from jaxevo.fused.code import Code, Unsupported
 from jaxevo.fused.memory import Columns
@@ -66,10 +66,12 @@ def traced(function: Callable, types: tuple, batch: int = 0, /, **params: Any) -
     for _ in range(batch):
         function = jax.vmap(function)
     with (
-        jax.enable_x64(any(x.dtype.itemsize == 8 for x in types)),
+        jax.enable_x64(any(x.dtype.itemsize == 8 and not arrays.is_key(x.dtype) for x in types)),
         jax.numpy_dtype_promotion("standard"),
+        jax.disable_jit(False),
     ):
-        return jax.make_jaxpr(function)(*(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in types))
+        shapes = (jax.ShapeDtypeStruct(x.shape, x.dtype) for x in types)
+        return jax.jit(function).trace(*shapes).lojax.jaxpr
 
 
 def prune(
@@ -105,6 +107,19 @@ def needed(equations: Sequence[JaxprEqn], results: Sequence[Var | Literal]) -> l
     return live[::-1]
 
 
+def depends(
+    closed: ClosedJaxpr,
+    operands: Sequence[bool],
+    is_source: Callable[[JaxprEqn], bool] = lambda _: False,
+) -> list[bool]:
+    """Which results may depend on the marked operands, or on an equation that is a source."""
+    marked = set(itertools.compress(closed.jaxpr.invars, operands))
+    for equation in closed.jaxpr.eqns:
+        if is_source(equation) or not marked.isdisjoint(variables(equation.invars)):
+            marked.update(equation.outvars)
+    return [not marked.isdisjoint(variables([x])) for x in closed.jaxpr.outvars]
+
+
 @contextlib.contextmanager
 def _locating(equation: JaxprEqn) -> Iterator[None]:
     """Adds the innermost line of the user's source to a refusal."""
@@ -120,7 +135,10 @@ def _locating(equation: JaxprEqn) -> Iterator[None]:
 def _apply(code: Code, equation: JaxprEqn, operands: list[Array]) -> Sequence[Array]:
     name, types = equation.primitive.name, [type_of(variable) for variable in equation.outvars]
     if name not in RULES:
-        raise Unsupported(f"uses the primitive {name!r}")
+        if (definition := borrowing.definition(equation)) is None:
+            raise Unsupported(f"uses the primitive {name!r}")
+        defined = jax.jit(definition).trace(*map(type_of, equation.invars))
+        return lower(code, defined.lojax.jaxpr, *operands)
     for type_ in types:
         arrays.element_type(type_.dtype)
     if not equation.effects and not any(type_.size for type_ in types):

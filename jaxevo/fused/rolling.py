@@ -14,7 +14,7 @@ from jaxevo.fused.code import INT, Code, Value, constant
 from jaxevo.fused.memory import Columns, Constants, Pairs
 
 LARGE = 320  # an array with more elements is large
-_MOST_FOLDED = 4096  # constants that one equation computes while compiling
+MOST_WRITTEN_OUT = 4096  # instructions, or constants to fold, of one elementwise equation
 _MOST_LEAVES = 32  # of a formula
 
 
@@ -98,23 +98,40 @@ def computed(code: Code, array: Array) -> Array:
     return arrays.rearrange(stored, lambda x: x.transpose(*np.argsort(order)))
 
 
-def lazily(function: Callable[..., Array], dtype: np.dtype, code: Code, *operands: Array) -> Array:
-    """`function(code, *operands)`, which works element by element. A formula, if it is large."""
+def lazily(
+    function: Callable[..., Array], dtype: np.dtype, code: Code, *operands: Array, cost: int = 1
+) -> Array:
+    """`function(code, *operands)`, which works element by element. A formula, if it is large.
+
+    One that `cost`s many instructions for each element gets a loop even for a smaller array.
+    """
     shapes = {x.shape for x in operands}
     shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
     size = math.prod(shape)
-    if size <= LARGE or (
-        size <= _MOST_FOLDED and all(arrays.numbers_of(x) is not None for x in operands)
+    if size * cost <= MOST_WRITTEN_OUT and (
+        size <= LARGE or all(arrays.numbers_of(x) is not None for x in operands)
     ):
         return function(code, *operands)
     too_long = sum(1 for x in operands for _ in arrays.leaves(x)) > _MOST_LEAVES
     ready = (computed(code, x) if too_long or x.shape != shape else x for x in operands)
-    return Formula(function, dtype, tuple(arrays.broadcast(x, shape) for x in ready))
+    formula = Formula(function, dtype, tuple(arrays.broadcast(x, shape) for x in ready))
+    if size > LARGE and cost == 1:
+        return formula
+    result = allocate(code, dtype, shape)  # at once, since a reader might write a formula out
+    with sweep(code, result, formula) as (place, value):
+        store(code, place, value)
+    return result
 
 
-def each(function: Callable[..., Value], dtype: np.dtype, code: Code, *operands: Array) -> Array:
+def each(
+    function: Callable[..., Value], dtype: np.dtype, code: Code, *operands: Array, cost: int = 1
+) -> Array:
     """As `arrays.each`, for arrays of any size."""
-    return lazily(lambda code, *parts: arrays.each(function, code, *parts), dtype, code, *operands)
+
+    def of_parts(code: Code, *parts: Array) -> Array:
+        return arrays.each(function, code, *parts)
+
+    return lazily(of_parts, dtype, code, *operands, cost=cost)
 
 
 def stride(array: Array, axis: int) -> int | None:

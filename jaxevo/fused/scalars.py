@@ -68,6 +68,10 @@ def apply(name: str, code: Code, *values: Value) -> Value:
     if all(value.known is not None for value in values):
         with np.errstate(all="ignore"):
             return constant(fold(*(value.known for value in values)), result)
+    if dtype == BOOL and name in ("and", "or"):
+        for x, y in values, values[::-1]:
+            if x.known is not None:
+                return x if x.known == (name == "or") else y
     if dtype == FLOAT and name in code.substitutes:
         return code.substitutes[name](code, *values)
     varying = any(value.varying for value in values)
@@ -90,7 +94,7 @@ def select(code: Code, condition: Value, chosen: Value, other: Value) -> Value:
     """`chosen` where the condition holds, else `other`."""
     if condition.known is not None:
         return chosen if condition.known else other
-    if chosen.text == other.text:
+    if chosen.text == other.text or (code.finite and chosen.known == 0 == other.known):
         return chosen
     varying = condition.varying or chosen.varying or other.varying
     operands = ", ".join(code.typed(value, varying) for value in (condition, chosen, other))
@@ -123,6 +127,8 @@ def subtract(code: Code, x: Value, y: Value) -> Value:
     """The difference, rounded once if a term is a product."""
     if y.known == 0:
         return x
+    if code.finite and x.text == y.text:
+        return constant(0, x.dtype)
     if x.text != y.text and (factors := _fusable(code, y, x)):
         return apply("fma", code, negate(code, factors[0]), factors[1], x)
     if not y.factors and x.text != y.text and (factors := _fusable(code, x, y)):
@@ -134,6 +140,8 @@ def multiply(code: Code, x: Value, y: Value) -> Value:
     """The product, which remembers its factors."""
     if x.known == 1 or y.known == 1:
         return y if x.known == 1 else x
+    if (x.known == 0 or y.known == 0) and (code.finite or x.dtype.kind != "f"):
+        return constant(0, x.dtype)
     product = apply("mul", code, x, y)
     if product.dtype.kind == "f" and product.known is None:
         product.factors = x, y
@@ -154,16 +162,14 @@ def invert(code: Code, x: Value) -> Value:
 
 def both(code: Code, *conditions: Value) -> Value:
     """Whether all conditions hold."""
-    if any(condition.known == 0 for condition in conditions):
-        return constant(False, BOOL)
-    open_ = [condition for condition in conditions if condition.known is None]
-    conjoin = functools.partial(apply, "and", code)
-    return functools.reduce(conjoin, open_) if open_ else constant(True, BOOL)
+    return functools.reduce(functools.partial(apply, "and", code), conditions, constant(True, BOOL))
 
 
 def divide(code: Code, x: Value, y: Value) -> Value:
     """The quotient. That of integers is rounded towards 0, and has all bits set if y is 0."""
     if x.dtype.kind == "f":
+        if code.finite and x.known == 0:
+            return x
         if y.known is not None and 1e-30 < abs(y.known) < 1e30:  # as XLA does
             return multiply(code, x, constant(1 / y.known, x.dtype))
         return apply("div", code, x, y)

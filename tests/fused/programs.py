@@ -28,10 +28,13 @@ CONSTANTS = {
     "i": np.int32(INTEGERS),
     "u": np.int32(INTEGERS).view(np.uint32),
     "b": np.array([False, True]),
+    "c": np.int8([0, 1, -1, 2, 7, -7, 8, 9, 127, -128]),
+    "h": np.uint16([0, 1, 2, 15, 16, 17, 255, 2**15, 2**16 - 1]),
 }
 
 LAST_BITS = {
-    **dict.fromkeys(["pow", "exp2", "log", "log2"], 1),
+    **dict.fromkeys(["pow", "exp2", "log", "log2", "cbrt"], 1),
+    **dict.fromkeys(["asinh", "acosh", "erf", "erfc"], 7),
     **dict.fromkeys(["sin", "cos", "exp", "rsqrt"], 2),
     **dict.fromkeys(["tan", "asin", "acos", "atan", "atan2", "logistic", "log1p", "expm1"], 5),
     **dict.fromkeys(["sinh", "cosh", "tanh", "atanh", "erf_inv"], 7),
@@ -41,7 +44,7 @@ LAST_BITS = {
 
 class Operation(NamedTuple):
     name: str
-    operands: str  # a letter for each: float, int, unsigned or bool
+    operands: str  # a letter for each: float, int, unsigned, bool, int8 (c) or uint16 (h)
     result: str
     function: Callable
     last_bits: int = 0
@@ -63,7 +66,37 @@ def _halvings(n):
     return lax.while_loop(lambda c: c[0] > 1, lambda c: (c[0] // 2, c[1] + 1), (n, 0))[1]
 
 
+def _product(x):
+    return x.prod(dtype=x.dtype)
+
+
+def _pool(x):
+    lowest = -np.inf if x.dtype == np.float32 else np.iinfo(x.dtype).min
+    return lax.reduce_window(x, x.dtype.type(lowest), lax.max, [2], [1], "SAME")
+
+
+def _convolve(x, kernel):
+    return lax.conv(x[None, None], kernel[None, None], [1], "SAME")[0, 0]
+
+
+def _random_bits(seeds, dtype):
+    return jax.random.bits(jax.random.fold_in(jax.random.key(seeds[0]), seeds[1]), (SIZE,), dtype)
+
+
 def _operations():
+    for x in "iuch":
+        yield from (Operation(f.__name__, x, x, f) for f in (lax.clz, lax.population_count))
+        yield Operation("convolution", 2 * x, x, _convolve)
+    yield Operation("bytes", "i", "c", lambda x: x.view(np.int8)[3:5])
+    yield Operation("halves", "h", "u", _spread(lambda x: x.view(np.uint32)))
+    yield from (
+        Operation("bits", "u", x, functools.partial(_random_bits, dtype=CONSTANTS[x].dtype))
+        for x in "uh"
+    )
+    yield Operation("remat", "f", "f", jax.grad(jax.checkpoint(lambda x: abs(x).sum())))
+    yield Operation(
+        "platform", "f", "f", functools.partial(lax.platform_dependent, tpu=abs, default=jnp.flip)
+    )
     for name, bits in LAST_BITS.items():
         function = jnp.log2 if name == "log2" else getattr(lax, name)
         yield Operation(name, "ff" if name in ("pow", "atan2") else "f", "f", function, bits)
@@ -86,7 +119,7 @@ def _operations():
         "add",
         "sub",
     ]:
-        yield from (Operation(name, 2 * x, x, getattr(lax, name)) for x in "iu")
+        yield from (Operation(name, 2 * x, x, getattr(lax, name)) for x in "iuch")
     yield Operation("arithmetic shift", "ii", "i", lax.shift_right_arithmetic)
     yield Operation("floor_divide", "ii", "i", jnp.floor_divide)
     yield Operation("rint", "f", "f", jnp.rint)
@@ -96,14 +129,17 @@ def _operations():
     yield Operation("scatter", "fif", "f", lambda x, i, y: x.at[i].max(y))
     yield Operation("scatter", "iii", "i", lambda x, i, y: x.at[i % 3].add(y))
     yield Operation("dot", "ii", "i", _spread(jnp.dot))
-    for x in "fiu":
+    for x in "fiuch":
         for name in ["multiply", "remainder", "fmod", "maximum", "minimum"]:
             yield Operation(name, 2 * x, x, getattr(jnp, name))
         for name in ["less", "equal", "greater_equal", "not_equal"]:
             yield Operation(name, 2 * x, "b", getattr(jnp, name))
         yield Operation("clamp", 3 * x, x, lax.clamp)
-        yield Operation("prod", x, x, _spread(jnp.prod))
-        yield Operation("empty sum", x, x, _spread(lambda x: x[:0] @ x[:0] + x[:0].prod()))
+        yield Operation("prod", x, x, _spread(_product))
+        yield Operation("empty sum", x, x, _spread(lambda x: x[:0] @ x[:0] + _product(x[:0])))
+        yield Operation("top_k", x, x, lambda x: lax.top_k(x, SIZE)[0])
+        yield Operation("top_k places", x, "i", lambda x: lax.top_k(x, SIZE)[1])
+        yield Operation("max pool", x, x, _pool)
     for x, values in CONSTANTS.items():
         for y, others in CONSTANTS.items():
             if x != y:
@@ -148,7 +184,7 @@ _FAVOURED = [x for x in OPERATIONS if x.name in _ARITHMETIC and set(x.operands) 
 _PRODUCTS = ("multiply", "square", "power", "prod")  # as are the last steps of many functions
 _ANY_OPERATION = st.sampled_from(OPERATIONS + 10 * _FAVOURED)
 _ANY_SOURCE = st.sampled_from(["latest", "latest", "any", "any", "constant"])
-INPUTS = "ffiiub"
+INPUTS = "ffiiubch"
 
 
 class Statement(NamedTuple):
@@ -201,9 +237,7 @@ def inputs(seed):
     return [one(kind) for kind in INPUTS]
 
 
-def once(function):
-    """A loop that is done as soon as it starts."""
-    return Loop(function, lambda shared, item, state: state, lambda _: jnp.bool_(True), lambda x: x)
+once = Loop.once
 
 
 def last_bits(ours, theirs, size=None):

@@ -214,6 +214,7 @@ CONTROL = {
     "scan backwards": lambda s, t: running_sum(t, reverse=True),
     "scan unrolled": lambda s, t: running_sum(t, reverse=True, unroll=True),
     "calls": lambda s, t: (jax.nn.relu(t["x"]), doubled(t["x"])),
+    "composite": lambda s, t: lax.composite(jnp.abs, name="jaxevo.abs")(t["x"]),
     "remat": lambda s, t: jax.grad(jax.checkpoint(lambda x: x * x * x))(t["a"][0]),
     "platform": lambda s, t: lax.platform_dependent(t["x"], tpu=jnp.abs, default=jnp.negative),
     "table of keys": lambda s, t: jax.random.bits(jax.random.clone(KEYS[t["j"]])),
@@ -257,13 +258,82 @@ ALGEBRA = {
     },
     "lu": lambda s, t: [lax.linalg.lu(x) for x in (square(t), square(t)[:, :3], jnp.ones((2, 3)))],
     "pivots": lambda s, t: lax.linalg.lu_pivots_to_permutation(lax.linalg.lu(square(t))[1], 5),
+    "qr": lambda s, t: [jnp.linalg.qr(x) for x in (definite(t)[:, :3] / 16, jnp.eye(2, 3))],
     "solve": lambda s, t: (jnp.linalg.inv(square(t)), jnp.linalg.slogdet(square(t))),
     "gradient of a solve": lambda s, t: jax.grad(
         lambda a: jnp.linalg.solve(a, s["short"][:4]).sum()
     )(square(t)),
 }
 
+
+def image(t, *shape):
+    """Small whole numbers, with many ties."""
+    return jnp.resize(jnp.nan_to_num(t["long"], posinf=9, neginf=-9), shape)
+
+
+def convolution(t, features, *args, **options):
+    x, kernel = image(t, 2, 5, 4, 4), image(t, 3, 2, features, 4)[::-1]
+    layout = "NHWC", "HWIO", "NCHW"
+    return lax.conv_general_dilated(x, kernel, *args, dimension_numbers=layout, **options)
+
+
+def pool(x, *how):
+    return lax.reduce_window(x, -np.inf, lax.max, *how)
+
+
+def positive(t, name="x"):
+    return jnp.nan_to_num(abs(t[name]) % 20, nan=1) + 0.1
+
+
+SPECIAL = {
+    **named("erf erfc asinh acosh cbrt bessel_i0e bessel_i1e", "x"),
+    "lgamma": of(lax.lgamma, "x"),
+    "digamma": lambda s, t: (lax.digamma(positive(t)), lax.digamma(jnp.nan_to_num(t["a"]) / 4)),
+    "nextafter": lambda s, t: lax.nextafter(t["x"], t["y"]).view(int),
+    "half turns": lambda s, t: [getattr(lax, name, jnp.sin)(t["x"]) for name in ("sinpi", "cospi")],
+    "polynomial": lambda s, t: jnp.polyval(abs(s["short"]), positive(t)),
+    "fma": lambda s, t: getattr(lax, "fma", lax.clamp)(t["x"], t["y"], t["z"]),
+    "igamma": lambda s, t: jax.scipy.special.gammainc(positive(t), positive(t, "y")),
+    "samplers": lambda s, t: (
+        jax.random.gamma(key(t), positive(t)),
+        jax.random.poisson(key(t), positive(t)),
+    ),
+    "bytes": lambda s, t: (
+        lax.clz(t["i"]),
+        t["ks"].view("i1"),
+        t["ks"].astype("i2")[:2].view("f4"),
+    ),
+    "reduce": lambda s, t: lax.reduce(image(t, 2, 3, 4), 0.0, lambda a, b: abs(a) + abs(b), (2, 0)),
+    "convolution": lambda s, t: (
+        convolution(t, 4, (2, 1), "SAME"),
+        convolution(t, 2, (1, 1), [(1, -1), (2, 0)], (2, 1), (1, 2), feature_group_count=2),
+        convolution(t, 4, (1, 2), "VALID", batch_group_count=2),
+    ),
+    "pooling": lambda s, t: (
+        pool(image(t, 5, 6), (2, 3), (2, 1), "SAME"),
+        lax.reduce_window(t["m"], 0.0, lax.add, (2, 2), (1, 1), "VALID", (1, 2), (2, 1)),
+        lax.reduce_window(t["m"], np.inf, lax.min, (2, 2), (1, 2), "VALID"),
+        jax.grad(lambda x: (pool(x, (2, 3), (1, 2), "SAME") ** 2).sum())(image(t, 5, 6)),
+    ),
+}
+
+
+def wide(t, rows):
+    """As `square`, but so large that its algebra takes loops."""
+    noise = jax.random.uniform(key(t), (rows, rows), minval=-1) / rows
+    return jnp.roll(jnp.eye(rows), t["k"] % rows, axis=0) + noise
+
+
+LARGE = {
+    "cholesky": lambda s, t: jnp.linalg.cholesky(wide(t, 19) @ wide(t, 19).T - (t["k"] == 2)),
+    "inverse": lambda s, t: jnp.linalg.inv(wide(t, 19)),
+    "qr": lambda s, t: jnp.linalg.qr((wide(t, 19) + jnp.eye(19) / 3)[:, :18]),
+    "sort": lambda s, t: jnp.argsort(t["long"]),
+}
+
 GROUPS = {
+    "large": LARGE,
+    "special": SPECIAL,
     "algebra": ALGEBRA,
     "arithmetic": ARITHMETIC,
     "functions": FUNCTIONS,
@@ -271,6 +341,11 @@ GROUPS = {
     "indexing": INDEXING,
     "control": CONTROL,
 }
+
+
+# Relative and absolute tolerances, where terms cancel that are summed in another order.
+LOOSER = dict.fromkeys(["algebra", "large"], (1e-6, 1e-5))
+LOOSER |= dict.fromkeys(["lgamma", "digamma", "igamma", "samplers"], (1e-5, 1e-5))
 
 
 def all_cases(group):
@@ -293,8 +368,8 @@ def test_matches_jax(group, name):
         if ours.dtype != np.float32:
             np.testing.assert_array_equal(ours, theirs)
         else:
-            atol = 1e-5 if group == "algebra" else 1e-37  # its sums are in another order
-            np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=atol)
+            rtol, atol = LOOSER.get(name) or LOOSER.get(group, (1e-6, 1e-37))
+            np.testing.assert_allclose(ours, theirs, rtol=rtol, atol=atol)
 
 
 RIGHT_VALUES = {
@@ -351,6 +426,8 @@ def test_every_rule_is_tested():
     traced = (jax.jit(all_cases(group)).trace(shared, item).lojax.jaxpr.jaxpr for group in GROUPS)
     tested = {name for jaxpr in traced for name in primitives(jaxpr)}
     only_in_some_versions = {"log2", "one_minus_square", "closed_call", "eval_jaxpr", "empty2"}
+    only_in_some_versions |= {"fma", "fmuladd", "sinpi", "cospi", "stage", "eq_to"}
+    tested |= {"geqrf", "householder_product"}  # of which JAX makes `qr`
     assert set(RULES) - tested <= only_in_some_versions
 
 

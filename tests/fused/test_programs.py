@@ -8,15 +8,20 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
 from jaxevo.engines.fused import FusedEngine
+from jaxevo.fused import rolling
 from tests.fused.programs import LAST_BITS, OPERATIONS, differences, last_bits, once, programs
 
 PROGRAMS = int(os.environ.get("JAXEVO_PROGRAMS", "300"))
 SEED = int(os.environ.get("JAXEVO_SEED", "0"))
 IN_A_KERNEL = 10
+LARGE = rolling.LARGE
 
 
-def test_generated_programs_give_the_values_of_jax():
-    """Several programs share a compilation. A difference names its statement, so none is shrunk."""
+def test_generated_programs_give_the_values_of_jax(monkeypatch):
+    """Several programs share a compilation. A difference names its statement, so none is shrunk.
+
+    In every third kernel, even their arrays count as large and lie in memory.
+    """
     drawn, found = {}, []
 
     @seed(SEED)
@@ -32,6 +37,7 @@ def test_generated_programs_give_the_values_of_jax():
         if len(drawn) == PROGRAMS or drawn.setdefault(repr(program), program) is not program:
             return
         if len(drawn) % IN_A_KERNEL == 0 or len(drawn) == PROGRAMS:
+            monkeypatch.setattr(rolling, "LARGE", LARGE if len(drawn) // IN_A_KERNEL % 3 else 1)
             new = list(differences(list(drawn.values())[-IN_A_KERNEL:], (SEED, len(drawn))))
             found.extend(new)
             print(*new, f"{len(drawn)} programs, {len(found)} differences", sep="\n", flush=True)

@@ -21,6 +21,7 @@ from jaxevo._internal.devices import host_device
 from jaxevo._internal.errors import InputError
 from jaxevo._internal.precision import in_32_bits
 from jaxevo._internal.ranges import require_among
+from jaxevo.fused.finite import assume_finite
 
 _WARP = "mujoco.mjx.third_party.mujoco_warp"
 # Playground imports these for its robots, its trainers and MuJoCo Warp, which takes seconds.
@@ -131,7 +132,7 @@ class Task:
         here = jax.sharding.make_single_device_sharding(host_device())
         self._reset = jax.jit(self._trace_reset, in_shardings=here)
         self.judge = jax.jit(self._trace_judge, in_shardings=here)
-        self.step = jax.jit(self._trace_step)
+        self.step = assume_finite(self._trace_step)
         self.start = functools.lru_cache(_REMEMBERED_STARTS)(self._start)
 
     def observation_size(self) -> int:

@@ -10,6 +10,7 @@ from jaxevo.fused.rules import (
     reductions,
     shapes,
     sorting,
+    windows,
 )
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "reductions",
     "shapes",
     "sorting",
+    "windows",
 ]

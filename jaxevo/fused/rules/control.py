@@ -7,29 +7,22 @@ from itertools import compress
 import numpy as np
 from jax.extend.core import ClosedJaxpr, JaxprEqn
 
-from jaxevo.fused import arrays, rolling, scalars
+from jaxevo.fused import arrays, finite, rolling, scalars
 from jaxevo.fused.arrays import Array
 from jaxevo.fused.carry import Carry
 from jaxevo.fused.code import INT, Code, Unsupported, Value, Variable, constant
-from jaxevo.fused.lowering import Frame, holding, lower, needed, prune, rule, type_of, variables
+from jaxevo.fused.lowering import Frame, depends, holding, lower, needed, prune, rule, type_of
 from jaxevo.fused.rules.indexing import FEW_IN_MEMORY, slide
 
 _FEWEST_SKIPPED = 16  # equations
 _COSTLY_TO_MASK = 24  # numbers, which take longer to blend than a mispredicted branch
+_TRANSPARENT = ("add", "sub", "mul", "lt", "le", "gt", "ge", "ne", "convert_element_type")
 
 
 def _varying_results(closed: ClosedJaxpr, operands: Sequence[bool]) -> list[bool]:
     """Which results may differ between lanes, given which operands do."""
-    varying = {x for x, varies in zip(closed.jaxpr.invars, operands, strict=True) if varies}
-    for equation in closed.jaxpr.eqns:
-        # Results of control flow, and whatever passes through stack memory, are always vectors.
-        opaque = equation.primitive.name not in _TRANSPARENT
-        if opaque or not varying.isdisjoint(variables(equation.invars)):
-            varying.update(equation.outvars)
-    return [not varying.isdisjoint(variables([x])) for x in closed.jaxpr.outvars]
-
-
-_TRANSPARENT = ("add", "sub", "mul", "lt", "le", "gt", "ge", "ne", "convert_element_type")
+    # Results of control flow, and whatever passes through stack memory, are always vectors.
+    return depends(closed, operands, lambda equation: equation.primitive.name not in _TRANSPARENT)
 
 
 def _varying_carry(
@@ -46,11 +39,20 @@ def _varying_carry(
 
 
 @rule(
-    "jit", "closed_call", "eval_jaxpr", "remat2", "custom_jvp_call", "custom_vjp_call", fuses=True
+    *("jit", "closed_call", "eval_jaxpr", "remat2", "composite"),
+    *("custom_jvp_call", "custom_vjp_call"),
+    fuses=True,
 )
 def _call(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
     inner = equation.params.get("jaxpr") or equation.params["call_jaxpr"]
-    return lower(code, inner if hasattr(inner, "consts") else ClosedJaxpr(inner, ()), *operands)
+    inner = inner if hasattr(inner, "consts") else ClosedJaxpr(inner, ())
+    if code.finite or equation.params.get("name") != finite.NAME:
+        return lower(code, inner, *operands)
+    operands = tuple(rolling.computed(code, x) for x in operands)  # before the promise holds
+    code.finite = True
+    results = lower(code, inner, *operands)
+    code.finite = False
+    return results
 
 
 @rule("custom_linear_solve")

@@ -7,32 +7,58 @@ import jax
 import numpy as np
 from jax.extend.core import JaxprEqn
 
-from jaxevo.fused import arrays, doubles, functions, libm, rolling, scalars
+from jaxevo.fused import arrays, doubles, functions, libm, rolling, scalars, special
 from jaxevo.fused.arrays import Array
 from jaxevo.fused.code import DOUBLE, FLOAT, Code, Unsupported, Value, Variable, constant
 from jaxevo.fused.lowering import lower, result_type, rule, traced, type_of
 from jaxevo.fused.scalars import apply, select, with_number
 
+_LONG = 64  # instructions, roughly
+_MOST_PICKED = 528  # a triangle of 32 rows
+
 Elementwise = Callable[..., Array]
 """A rule that gives any part of its result from the same part of its operands."""
 
 
-def elementwise(*primitives: str, only_float32: bool = False) -> Callable[[Elementwise], None]:
-    """Enters a rule, which then serves large arrays too. The C library may serve float64."""
+def elementwise(*primitives: str, long: bool = False) -> Callable[[Elementwise], None]:
+    """Enters a rule, which then serves large arrays too.
+
+    A `long` one is an approximation for float32. The C library may serve float64.
+    """
 
     def enter(function: Elementwise) -> None:
         @rule(*primitives, fuses=True)
         def lazy(code: Code, equation: JaxprEqn, *operands: Array) -> Array:
             name, dtype = equation.primitive.name, arrays.element_type(result_type(equation).dtype)
+            cost = _LONG if long and dtype.kind == "f" else 1
             if dtype == DOUBLE and code.has_libc and name in libm.NAMES:
-                return rolling.each(partial(libm.call, name), dtype, code, *operands)
-            if dtype == DOUBLE and only_float32:
+                return rolling.each(partial(libm.call, name), dtype, code, *operands, cost=cost)
+            if dtype == DOUBLE and name == "logistic":
+                return lower(code, traced(_logistic, (result_type(equation),)), *operands)[0]
+            if dtype == DOUBLE and long:
                 raise Unsupported(f"uses the primitive {name!r} on float64")
-            return rolling.lazily(
-                lambda code, *parts: function(code, equation, *parts), dtype, code, *operands
-            )
+            if name == "select_n" and _picks_few(*operands):
+                return function(code, equation, *operands)
+
+            def of_parts(code: Code, *parts: Array) -> Array:
+                return function(code, equation, *parts)
+
+            return rolling.lazily(of_parts, dtype, code, *operands, cost=cost)
 
     return enter
+
+
+def _logistic(x: jax.Array) -> jax.Array:
+    return 1 / (1 + jax.lax.exp(-x))
+
+
+def _picks_few(which: Array, *cases: Array) -> bool:
+    """Whether a large choice is known to give mostly constants, as `trace` and `tril` do."""
+    if not rolling.LARGE < arrays.size(which) <= rolling.MOST_WRITTEN_OUT:
+        return False
+    picks = arrays.numbers_of(which)
+    unknown = [at for at, x in enumerate(cases) if arrays.numbers_of(x) is None]
+    return picks is not None and int(np.isin(picks, unknown).sum()) <= _MOST_PICKED
 
 
 def _abs(code: Code, x: Value) -> Value:
@@ -66,7 +92,7 @@ def _power(exponent: int, code: Code, x: Value) -> Value:
     return product
 
 
-_INSTRUCTIONS = "and or xor eq ne lt le gt ge max min sqrt floor ceil"
+_INSTRUCTIONS = "and or xor eq ne lt le gt ge max min fma sqrt floor ceil"
 OPERATIONS: dict[str, Callable[..., Value]] = {
     **{name: partial(apply, name) for name in _INSTRUCTIONS.split()},
     "abs": _abs,
@@ -74,6 +100,7 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "add_any": scalars.add,
     "clamp": lambda code, low, x, high: apply("min", code, apply("max", code, x, low), high),
     "div": scalars.divide,
+    "fmuladd": partial(apply, "fma"),
     "is_finite": lambda code, x: with_number("lt", code, apply("abs", code, x), np.inf),
     "mul": scalars.multiply,
     "neg": scalars.negate,
@@ -94,7 +121,7 @@ def _operation(code: Code, equation: JaxprEqn, *operands: Array) -> Array:
     return arrays.each(OPERATIONS[equation.primitive.name], code, *operands)
 
 
-@elementwise("exp2", "log", "log2", only_float32=True)
+@elementwise("cbrt", "exp2", "log", "log2", long=True)
 def _in_doubles(code: Code, equation: JaxprEqn, x: Array) -> Array:
     return arrays.each(getattr(doubles, equation.primitive.name), code, x)
 
@@ -112,8 +139,8 @@ def _inline(function: Callable, code: Code, equation: JaxprEqn, *operands: Array
     return _expand(function, code, *operands)[0]
 
 
-for _name, _function in functions.PRIMITIVES.items():
-    elementwise(_name, only_float32=True)(partial(_inline, _function))
+for _name, _function in (functions.PRIMITIVES | special.PRIMITIVES).items():
+    elementwise(_name, long=True)(partial(_inline, _function))
 for _name, _function in functions.OF_ANY_WIDTH.items():
     elementwise(_name)(partial(_inline, _function))
 
@@ -133,7 +160,7 @@ def _quarter_turns(code: Code, angle: Value) -> list[Value]:
     return [result.get() for result in results]
 
 
-@elementwise(*functions.OF_ANGLES, only_float32=True)
+@elementwise(*functions.OF_ANGLES, long=True)
 def _of_angle(code: Code, equation: JaxprEqn, angles: Array) -> Array:
     def part(which: int, code: Code, angle: Value) -> Value:
         return code.once(f"turns of {angle.text}", lambda: _quarter_turns(code, angle))[which]
@@ -143,7 +170,7 @@ def _of_angle(code: Code, equation: JaxprEqn, angles: Array) -> Array:
     return _inline(functions.OF_ANGLES[equation.primitive.name], code, equation, angles, *turns)
 
 
-@elementwise("pow", only_float32=True)
+@elementwise("pow", long=True)
 def _pow(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
     y = arrays.each(partial(scalars.convert, dtype=FLOAT), code, y)
     if y.flat[0].known in (-1, 1, 2, 3) and len({value.text for value in y.flat}) == 1:  # as XLA
@@ -164,12 +191,23 @@ def _round(code: Code, equation: JaxprEqn, x: Array) -> Array:
     return _inline(functions.round_away_from_zero, code, equation, x)
 
 
-@elementwise("rem", only_float32=True)
+@elementwise("rem", long=True)
 def _rem(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
     if result_type(equation).dtype != FLOAT:
         return _inline(functions.integer_remainder, code, equation, x, y)
     size = arrays.each(doubles.remainder, code, x, y)
     return _inline(functions.signed_remainder, code, equation, x, size)
+
+
+def _regroup(x: jax.Array, dtype: np.dtype) -> jax.Array:
+    """The same bytes in wider or narrower numbers. The low ones come first."""
+    narrow, wide = sorted([x.dtype, dtype], key=lambda dtype: dtype.itemsize)
+    word = scalars.unsigned(wide)
+    shifts = 8 * np.arange(0, wide.itemsize, narrow.itemsize).astype(word)
+    with jax.enable_x64(wide.itemsize == 8), jax.numpy_rank_promotion("allow"):
+        bits = x.view(scalars.unsigned(x.dtype)).astype(word)
+        bits = (bits << shifts).sum(-1, word) if dtype == wide else bits[..., None] >> shifts
+        return bits.astype(scalars.unsigned(dtype)).view(dtype)
 
 
 @rule("convert_element_type", "bitcast_convert_type", fuses=True)
@@ -180,7 +218,7 @@ def _convert(code: Code, equation: JaxprEqn, x: Array) -> Array:
     if equation.primitive.name == "convert_element_type":
         return rolling.each(partial(scalars.convert, dtype=dtype), dtype, code, x)
     if before.itemsize != dtype.itemsize:
-        raise Unsupported(f"reads the bits of {before} as {dtype}")
+        return lower(code, traced(_regroup, (type_of(equation.invars[0]),), dtype=dtype), x)[0]
     return rolling.each(partial(scalars.bitcast, dtype=dtype), dtype, code, x)
 
 
@@ -193,4 +231,4 @@ def _reduce_precision(code: Code, equation: JaxprEqn, x: Array) -> Array:
         or equation.params["mantissa_bits"] < limits.nmant
     ):
         raise Unsupported("rounds numbers to fewer bits")
-    return x
+    return rolling.each(scalars.opaque, limits.dtype, code, x)

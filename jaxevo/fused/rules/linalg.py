@@ -1,17 +1,18 @@
 """Small dense linear algebra, written in `jax.numpy` for one matrix and lowered by other rules."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo.fused import functions
 from jaxevo.fused.lowering import composite
 
 _MOST_ROWS = 12  # of a factorisation that is written out
-_TILE = 4  # rows that a loop works on at once
+_MOST_PRODUCTS = 1024  # of a substitution that is written out
+_TILE = 3  # rows that a loop works on at once: its sums and operands fill 15 registers
 
 _slice = functools.partial(lax.dynamic_slice, allow_negative_indices=False)
 _update = functools.partial(lax.dynamic_update_slice, allow_negative_indices=False)
@@ -62,11 +63,13 @@ def _cholesky_in_loops(matrix: Array) -> Array:
 
 @composite("cholesky", core_ranks=(2,))
 def _cholesky(matrix: Array) -> Array:
-    """From the lower triangle. All NaN unless it is positive definite."""
+    """From the lower triangle. All NaN unless it is positive definite. JAX clears the rest."""
     size = len(matrix)
     factor = (_cholesky_written_out if size <= _MOST_ROWS else _cholesky_in_loops)(matrix)
     definite = (factor[np.diag_indices(size)] > 0).all()
-    return jnp.where(definite, jnp.where(np.tri(size, dtype=bool), factor, 0), jnp.nan)
+    if size <= _MOST_ROWS:
+        return jnp.where(definite, factor, jnp.nan)
+    return lax.cond(definite, lambda x: x, lambda x: jnp.full_like(x, jnp.nan), factor)
 
 
 @composite("triangular_solve", core_ranks=(2, 2))
@@ -94,7 +97,7 @@ def _triangular_solve(
             x, rest if unit else rest / _slice(a, (at(count),) * 2, (1, 1)), (at(count), 0)
         )
 
-    if size > _MOST_ROWS:
+    if size * b.size > 2 * _MOST_PRODUCTS:
         x = lax.fori_loop(0, size, solve_row, b)
     else:
         order = slice(None, None, 1 if lower else -1)
@@ -106,57 +109,82 @@ def _triangular_solve(
     return x if left_side else x.T
 
 
-def _swap_with_first(rows: Array, other: Array) -> Array:
-    chosen = (jnp.arange(len(rows)) == other).reshape(-1, *[1] * (rows.ndim - 1))
-    first = lax.dynamic_index_in_dim(rows, other, allow_negative_indices=False)
-    return jnp.concatenate([first, jnp.where(chosen, rows[:1], rows)[1:]])
+def _for_each_row[T](rows: int, step: Callable[[Array, T], T], first: T) -> T:
+    """A loop. A short one is written out, so that its masks are known and cost nothing."""
+    numbers, unroll = jnp.arange(rows, dtype=jnp.int32), rows <= _MOST_ROWS
+    return lax.scan(lambda state, k: (step(k, state), None), first, numbers, unroll=unroll)[0]
+
+
+def _row(rows: Array, at: Array) -> Array:
+    return lax.dynamic_index_in_dim(rows, at, keepdims=False, allow_negative_indices=False)
+
+
+def _swap(rows: Array, first: Array, second: Array) -> Array:
+    """The second does not lie before the first."""
+    at = lax.broadcasted_iota(jnp.int32, rows.shape, 0)
+    moved = jnp.where((at > first) & (at == second), _row(rows, first)[None], rows)
+    return jnp.where(at == first, _row(rows, second)[None], moved)
 
 
 @composite("lu_pivots_to_permutation", core_ranks=(1,))
 def _permutation(pivots: Array, *, permutation_size: int) -> Array:
     order = jnp.arange(permutation_size, dtype=pivots.dtype)
-    for k, pivot in enumerate(pivots):
-        order = jnp.concatenate([order[:k], _swap_with_first(order[k:], pivot - k)])
-    return order
+    return _for_each_row(len(pivots), lambda k, order: _swap(order, k, _row(pivots, k)), order)
 
 
 @composite("lu", core_ranks=(2,))
 def _lu(matrix: Array) -> tuple[Array, Array, Array]:
     """Gaussian elimination with LAPACK's pivots: the first of the largest in a column."""
-    pivots = jnp.zeros(0, jnp.int32)
-    for k in range(min(matrix.shape)):
-        best = lax.argmax(abs(matrix[k:, k]), 0, jnp.int32)
-        rows = _swap_with_first(matrix[k:], best)
-        factors = rows[1:, k : k + 1] * (1 / jnp.where(rows[0, k] == 0, 1, rows[0, k]))
-        rest = rows[1:, k + 1 :] - factors * rows[:1, k + 1 :]
-        below = jnp.concatenate([rows[1:, :k], factors, rest], axis=1)
-        matrix, pivots = (
-            jnp.concatenate([matrix[:k], rows[:1], below]),
-            jnp.append(pivots, best + k),
-        )
+    i, j = jnp.indices(matrix.shape, jnp.int32)
+
+    def eliminate(k: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        a, pivots = state
+        best = lax.argmax(jnp.where(i[:, 0] >= k, abs(_row(a.T, k)), -1), 0, jnp.int32)
+        a = _swap(a, k, best)
+        row, column = _row(a, k), _row(a.T, k)
+        factors = column[:, None] * (1 / jnp.where(_row(row, k) == 0, 1, _row(row, k)))
+        below = jnp.where(j == k, factors, a - factors * row[None])
+        return jnp.where((i > k) & (j >= k), below, a), _update(pivots, best[None], (k,))
+
+    steps = min(matrix.shape)
+    matrix, pivots = _for_each_row(steps, eliminate, (matrix, jnp.zeros(steps, jnp.int32)))
     return matrix, pivots, _permutation(pivots, permutation_size=len(matrix))
 
 
-@composite("top_k")
-def _top_k(x: Array, *, k: int, axis: int = -1, **_: Any) -> tuple[Array, Array]:
-    """Inserts one after the other into a sorted list. Floats are in IEEE 754's total order."""
-    ranks = functions.rank(jnp.moveaxis(x, axis, 0))
-    slots = lax.broadcasted_iota(jnp.int32, (k, *ranks.shape[1:]), 0)
+def _reflect(a: Array, k: Array, tail: Array, scale: Array, first_column: Array) -> Array:
+    """Applies a Householder reflection, whose vector is 1 in row k and the tail below that."""
+    i, j = jnp.indices(a.shape, jnp.int32)
+    vector = jnp.where(i[:, 0] > k, tail, 1)[:, None]
+    change = vector * (scale * jnp.where(i >= k, vector * a, 0).sum(0))[None]
+    return jnp.where((i >= k) & (j >= first_column), a - change, a)
 
-    def insert(best: tuple, new: tuple) -> tuple[tuple, None]:
-        beaten = (new[0][None] > best[0]) | (slots >= new[1])
-        moves = jnp.concatenate([jnp.zeros_like(beaten[:1]), beaten[:-1]])
-        return tuple(
-            jnp.where(beaten, jnp.where(moves, jnp.roll(old, 1, 0), x[None]), old)
-            for old, x in zip(best, new, strict=True)
-        ), None
 
-    places = jnp.arange(len(ranks), dtype=jnp.int32)
-    (ranks, places), _ = lax.scan(
-        insert, (ranks[:k], slots), (ranks, places), unroll=k * x.size <= 32
-    )
-    if x.dtype.kind == "f":  # ranking the bits of a rank gives the bits of the number
-        ranks = functions.rank(lax.bitcast_convert_type(ranks, x.dtype))
-    return jnp.moveaxis(lax.bitcast_convert_type(ranks, x.dtype), 0, axis), jnp.moveaxis(
-        places, 0, axis
-    )
+@composite("geqrf", core_ranks=(2,))
+def _geqrf(matrix: Array) -> tuple[Array, Array]:
+    """R and the reflections that make up Q, with LAPACK's signs."""
+    i, j = jnp.indices(matrix.shape, jnp.int32)
+
+    def clear_column(k: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        a, scales = state
+        head, tail = _row(_row(a, k), k), jnp.where(i[:, 0] > k, _row(a.T, k), 0)
+        unit = jnp.maximum(abs(tail).max(), abs(head))  # so that no square overflows
+        length = unit * jnp.sqrt((head / unit) ** 2 + ((tail / unit) ** 2).sum())
+        clear = (tail == 0).all()
+        diagonal = jnp.where(clear, head, -jnp.copysign(length, head))
+        scale = jnp.where(clear, 0, (diagonal - head) / diagonal)
+        tail = jnp.where(clear, tail, tail / (head - diagonal))
+        a, column = _reflect(a, k, tail, scale, k + 1), jnp.where(i == k, diagonal, tail[:, None])
+        return jnp.where((j == k) & (i >= k), column, a), _update(scales, scale[None], (k,))
+
+    steps = min(matrix.shape)
+    return _for_each_row(steps, clear_column, (matrix, jnp.zeros(steps, matrix.dtype)))
+
+
+@composite("householder_product", core_ranks=(2, 1))
+def _householder_product(vectors: Array, scales: Array) -> Array:
+    def apply(count: Array, q: Array) -> Array:
+        k = len(scales) - 1 - count
+        return _reflect(q, k, _row(vectors.T, k), _row(scales, k), k)
+
+    identity = jnp.eye(len(vectors), vectors.shape[1], dtype=vectors.dtype)
+    return _for_each_row(len(scales), apply, identity)

@@ -15,6 +15,7 @@ from jaxevo.fused.scalars import add, apply, join_words, split_words, with_numbe
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _PARITY = 0x1BD11BDA
+_COST = 128  # instructions
 
 
 def _threefry(code: Code, key: Value, counter: Value) -> tuple[Value, Value]:
@@ -57,7 +58,7 @@ def _seed(code: Code, equation: JaxprEqn, seeds: Array) -> Array:
 
 @rule("random_fold_in")
 def _fold(code: Code, equation: JaxprEqn, keys: Array, data: Array) -> Array:
-    return rolling.each(_fold_in, KEY, code, keys, data)
+    return rolling.each(_fold_in, KEY, code, keys, data, cost=_COST)
 
 
 @rule("random_split", "random_bits")
@@ -70,7 +71,7 @@ def _draw(code: Code, equation: JaxprEqn, keys: Array) -> Array:
     keys = arrays.rearrange(keys, lambda x: x.reshape(x.shape + (1,) * len(shape)))
     counters = arrays.known(np.arange(math.prod(shape)).reshape(shape), UINT)
     draw = partial(_bits, dtype) if equation.primitive.name == "random_bits" else _fold_in
-    return rolling.each(draw, dtype, code, keys, counters)
+    return rolling.each(draw, dtype, code, keys, counters, cost=_COST)
 
 
 @rule("random_wrap")

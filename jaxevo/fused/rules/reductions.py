@@ -4,19 +4,21 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.extend.core import JaxprEqn
+from jax.extend.core import ClosedJaxpr, JaxprEqn, jaxpr_as_fun
 
 from jaxevo.fused import arrays, rolling, scalars
 from jaxevo.fused.arrays import Array
 from jaxevo.fused.carry import Carry
-from jaxevo.fused.code import BOOL, Code, Value, constant
-from jaxevo.fused.lowering import lower, result_type, rule, traced, type_of
+from jaxevo.fused.code import BOOL, INT, Code, Value, Variable, constant
+from jaxevo.fused.lowering import composite, lower, result_type, rule, traced, type_of
+from jaxevo.fused.memory import address
 from jaxevo.fused.rules.elementwise import OPERATIONS
 from jaxevo.fused.scalars import apply, select
 
@@ -28,7 +30,7 @@ _COMBINERS = {"sum": "add", "prod": "mul"}
 Term = Callable[..., Value]
 
 
-def _identity(name: str, dtype: np.dtype) -> Value:
+def identity(name: str, dtype: np.dtype) -> Value:
     """The result of combining nothing."""
     lowest, highest = (-math.inf, math.inf) if dtype.kind == "f" else (0, 1)
     if dtype.kind in "iu":
@@ -49,7 +51,7 @@ def _fold(code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array) 
     *shape, length = operands[0].shape
     count = math.prod(shape)
     rows = [arrays.rearrange(x, lambda x: x.reshape(count, length)) for x in operands]
-    totals = np.full(count, _identity(name, dtype), object)
+    totals = np.full(count, identity(name, dtype), object)
     for start, column in itertools.product(range(0, count, _SUMS_AT_ONCE), range(length)):
         some = slice(start, start + _SUMS_AT_ONCE)
         terms = arrays.each(term, code, *(arrays.part(x, some, column) for x in rows))
@@ -70,31 +72,54 @@ def _tiles(code: Code, length: int, most: int) -> Iterator[tuple[Value, int]]:
         yield scalars.with_number("min", code, start, length - size), size
 
 
+def _nonzero_terms(code: Code, rows: Array) -> tuple[Value, Callable[[Value], Value]]:
+    """How many columns of a strided array are not all zeros, and where the n-th of them is."""
+    *shape, length = rows.shape
+    places, count = code.allocate(f"[{length} x i32]"), Variable(code, arrays.ZERO, varying=False)
+    with code.repeat(length) as k:
+        column = rolling.block(code, rows, [*[arrays.ZERO] * len(shape), k], (*shape, 1))
+        tests = (scalars.with_number("ne", code, x, 0) for x in arrays.elements(code, column).flat)
+        counts = scalars.both(code, code.mask, reduce(partial(apply, "or", code), tests))
+        code.do(f"store i32 {k.text}, ptr {address(code, places, so_far := count.get())}", places)
+        count.set(scalars.add(code, so_far, scalars.convert(code, code.any(counts), INT)))
+
+    def place(n: Value) -> Value:
+        return Value(code.assign(f"load i32, ptr {address(code, places, n)}", pure=False), INT)
+
+    return count.get(), place
+
+
 def _fold_in_loops(code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array) -> Array:
     """As `_fold`, for strided arrays of [batch, rows, columns, terms], a tile at a time."""
     batch, rows, columns, length = operands[0].shape
-    result, at_once = rolling.allocate(code, dtype, (batch, rows, columns)), _SUMS_AT_ONCE
-    if min(rows, columns) > 1:  # each load serves several totals
-        at_once = 12 if code.lanes == 8 else 16
-    wide = min(columns, at_once if rows == 1 else 4)
-    with (
-        _tiles(code, batch, 1) as (b, _),
-        _tiles(code, rows, at_once // wide) as (i, height),
-        _tiles(code, columns, wide) as (j, width),
-    ):
-        tile = 1, height, width
-        parts = [rolling.block(code, x, [b, i, j], tile) for x in operands]
-        if length <= _SHORT:
-            totals: Array = _fold(code, name, term, dtype, *parts)
-        else:
-            running = Carry(code, [np.full(tile, _identity(name, dtype), object)])
-            with code.repeat(length) as k:
-                starts = [arrays.ZERO] * 3 + [k]
-                column = (rolling.block(code, x, starts, (*tile, 1)) for x in parts)
-                terms = arrays.each(term, code, *column)[..., 0]
-                running.set([arrays.each(OPERATIONS[name], code, *running.get(), terms)])
-            (totals,) = running.get()
-        rolling.store(code, rolling.block(code, result, [b, i, j], tile), totals)
+    if columns == 1 < rows:
+        turned = (arrays.rearrange(x, lambda x: x.swapaxes(1, 2)) for x in reversed(operands))
+        return _fold_in_loops(code, name, term, dtype, *turned)
+    result = rolling.allocate(code, dtype, (batch, rows, columns))
+    most = (1, _SUMS_AT_ONCE) if rows == 1 else (3 if code.lanes == 8 else 4, 4)  # fill registers
+    skips = code.finite and len(operands) == 2 and min(columns, length) >= _SUMS_AT_ONCE
+    with _tiles(code, batch, 1) as (b, _), _tiles(code, rows, most[0]) as (i, height):
+        terms: tuple[int | Value, Callable[[Value], Value]] = length, lambda n: n
+        if skips:
+            terms = _nonzero_terms(code, rolling.block(code, operands[0], [b, i], (1, height, 1)))
+        with _tiles(code, columns, most[1]) as (j, width):
+            tile = 1, height, width
+            parts = [rolling.block(code, x, [b, i, j], tile) for x in operands]
+            if length <= _SHORT:
+                totals = _fold(code, name, term, dtype, *parts)
+            else:
+                running = Carry(code, [np.full(tile, identity(name, dtype), object)])
+                with code.repeat(terms[0]) as n:
+                    starts, new = [*[arrays.ZERO] * 3, terms[1](n)], []
+                    column = [rolling.block(code, x, starts, (*tile, 1)) for x in parts]
+                    for at in range(width):  # in this order, few loads are held at once
+                        some = (arrays.part(x, ..., at, 0) for x in column)
+                        old = arrays.part(running.get()[0], ..., at)
+                        added = arrays.each(term, code, *some)
+                        new.append(arrays.each(OPERATIONS[name], code, old, added))
+                    running.set([np.stack(new, axis=-1)])
+                (totals,) = running.get()
+            rolling.store(code, rolling.block(code, result, [b, i, j], tile), totals)
     return result
 
 
@@ -115,10 +140,28 @@ def _reduce(code: Code, equation: JaxprEqn, array: Array) -> Array:
     return arrays.rearrange(totals, lambda x: x.reshape(result.shape))
 
 
+@composite("reduce")
+def _reduce_by_jaxpr(*operands: jax.Array, jaxpr: ClosedJaxpr, dimensions: tuple, **_: Any) -> list:
+    count = len(operands) // 2
+    fronted = (jnp.moveaxis(x, dimensions, range(len(dimensions))) for x in operands[:count])
+    terms = [lax.collapse(x, 0, len(dimensions)) for x in fronted]
+    combine = jaxpr_as_fun(jaxpr)
+    for _axis in terms[0].shape[1:]:
+        combine = jax.vmap(combine)
+    firsts = [jnp.broadcast_to(x, terms[0].shape[1:]) for x in operands[count:]]
+    return lax.scan(lambda totals, row: (combine(*totals, *row), None), firsts, terms)[0]
+
+
+def _is_zero(array: Array) -> bool:
+    return (numbers := arrays.numbers_of(array)) is not None and not numbers.any()
+
+
 @rule("dot_general")
 def _dot(code: Code, equation: JaxprEqn, left: Array, right: Array) -> Array:
     summed, batched = equation.params["dimension_numbers"]
     result, fold = result_type(equation), _fold
+    if code.finite and any(_is_zero(x) for x in (left, right)):
+        return arrays.zeros(result)
     left, right = map(_grouped, (left, right), batched, summed)
     shape = (left.shape[1], left.shape[0], right.shape[0], left.shape[2])
     to_spill = sum(x.size for x in (left, right) if isinstance(x, np.ndarray))
@@ -151,7 +194,7 @@ def _running(x: jax.Array, name: str, axis: int, reverse: bool) -> jax.Array:
     name = name.removeprefix("cum")
     name = _COMBINERS.get(name, name)
     x = jnp.moveaxis(x, axis, 0)
-    first = jnp.full(x.shape[1:], _identity(name, x.dtype).known)
+    first = jnp.full(x.shape[1:], identity(name, x.dtype).known)
     _, totals = lax.scan(
         lambda total, x: (getattr(lax, name)(total, x),) * 2, first, x, reverse=reverse
     )

@@ -12,6 +12,7 @@ from jaxevo.fused import arrays, rolling
 from jaxevo.fused.arrays import Array
 from jaxevo.fused.code import Code
 from jaxevo.fused.lowering import result_type, rule, type_of
+from jaxevo.fused.scalars import opaque
 
 Shape = tuple[int, ...]
 
@@ -39,6 +40,7 @@ _MOVES: dict[str, Callable[[np.ndarray, Shape, dict[str, Any]], np.ndarray]] = {
     "rev": lambda x, shape, params: np.flip(x, params["dimensions"]),
     "slice": _slice,
     "squeeze": lambda x, shape, params: x.reshape(shape),
+    "stage": lambda x, shape, params: x,
     "stop_gradient": lambda x, shape, params: x,
     "tile": lambda x, shape, params: np.tile(x, params["reps"]),
     "transpose": lambda x, shape, params: x.transpose(params["permutation"]),
@@ -62,7 +64,13 @@ def _name(code: Code, equation: JaxprEqn, array: Array) -> Array:
     return rolling.each(lambda _, x: replace(x, unrounded=True), dtype, code, array)
 
 
-@rule("device_put", "optimization_barrier", "sharding_constraint")
+@rule("optimization_barrier")
+def _barrier(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
+    """No product is fused into a sum across it."""
+    return [arrays.each(opaque, code, x) if isinstance(x, np.ndarray) else x for x in operands]
+
+
+@rule("device_put", "sharding_constraint")
 def _unchanged(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
     return list(operands)
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jax.extend.core import JaxprEqn
 
-from jaxevo.fused import arrays, rolling, scalars
+from jaxevo.fused import arrays, functions, rolling, scalars
 from jaxevo.fused.arrays import Array
 from jaxevo.fused.code import BOOL, INT, Code, Value, constant
-from jaxevo.fused.lowering import rule
+from jaxevo.fused.lowering import composite, rule
 from jaxevo.fused.rules.reductions import beats
 
 _MOST_SWAPS = 256  # that are written out
@@ -65,3 +69,27 @@ def _sort(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
                 rolling.store(code, place, value)
         del rows[keys]
     return [arrays.rearrange(x, lambda x: np.moveaxis(x, 0, axis)) for x in rows]
+
+
+@composite("top_k")
+def _top_k(x: jax.Array, *, k: int, axis: int = -1, **_: Any) -> tuple[jax.Array, jax.Array]:
+    """Inserts one after the other into a sorted list. Floats are in IEEE 754's total order."""
+    ranks = functions.rank(jnp.moveaxis(x, axis, 0))
+    slots = lax.broadcasted_iota(jnp.int32, (k, *ranks.shape[1:]), 0)
+
+    def insert(best: tuple, new: tuple) -> tuple[tuple, None]:
+        beaten = (new[0][None] > best[0]) | (slots >= new[1])
+        moves = jnp.concatenate([jnp.zeros_like(beaten[:1]), beaten[:-1]])
+        return tuple(
+            jnp.where(beaten, jnp.where(moves, jnp.roll(old, 1, 0), x[None]), old)
+            for old, x in zip(best, new, strict=True)
+        ), None
+
+    places = jnp.arange(len(ranks), dtype=jnp.int32)
+    first: tuple = ranks[:k], slots
+    unroll = k * x.size <= 32
+    best, _nothing = lax.scan(insert, first, (ranks, places), unroll=unroll)
+    ranks, places = (jnp.moveaxis(column, 0, axis) for column in best)
+    if x.dtype.kind == "f":  # ranking the bits of a rank gives the bits of the number
+        ranks = functions.rank(functions.to_float(ranks))
+    return lax.bitcast_convert_type(ranks, x.dtype), places
