@@ -85,7 +85,7 @@ class QLearner:
             "loss": np.array([end.loss for end in rounds]) / (settings.steps * settings.updates),
         }
         state = State(agent_states, metrics["mean"])
-        recommended = self.population(state)[0][:, 0]
+        recommended = np.asarray(self.population(state).genomes)[:, 0]
         return state, Report({name: x[None] for name, x in metrics.items()}, recommended)
 
     def population(self, state: State) -> Population:

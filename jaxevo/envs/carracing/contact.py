@@ -8,46 +8,53 @@ from jaxevo.envs.carracing.track import HALF_WIDTH, Place, Tracks, rotate
 from jaxevo.envs.limits import at_least, at_most
 
 _SKIN = 0.02  # Box2D's polygons touch when they are this near
+_REACH_X, _REACH_Y = WHEEL_HALF_WIDTH + _SKIN, WHEEL_RADIUS + _SKIN
 
 Points = tuple[jax.Array, jax.Array]  # x and y
 
 
 def touching(tracks: Tracks, place: Place, car: Car) -> jax.Array:
     """bool[wheels, 4]: the contacts with the tiles that end at `place.window()[1:]`."""
-    x, y, heading = place.surroundings(jnp, tracks)
-    x, y = rotate(x - car.x, y - car.y, jnp.cos(car.angle), -jnp.sin(car.angle))
-    heading = heading - car.angle
-    across_x, across_y = HALF_WIDTH * jnp.cos(heading), HALF_WIDTH * jnp.sin(heading)
-    left, right = (x - across_x, y - across_y), (x + across_x, y + across_y)
+    x, y, cos, sin = place.surroundings(jnp, tracks)
+    middle, across = (x - car.x, y - car.y), (cos, sin)
 
     # Each axle is tested in a frame turned like its wheels, where they are upright boxes.
-    steer = jnp.cos(car.steer), -jnp.sin(car.steer)
-    front_wheels = rotate(WHEEL_X[:2], WHEEL_Y[:2], *steer)
-    front = _overlaps(front_wheels, rotate(*left, *steer), rotate(*right, *steer))
-    rear = _overlaps((jnp.asarray(WHEEL_X[2:]), jnp.asarray(WHEEL_Y[2:])), left, right)
-    return jnp.concatenate([front, rear])
+    to_rear = jnp.cos(car.angle), -jnp.sin(car.angle)
+    to_front = jnp.cos(car.angle + car.steer), -jnp.sin(car.angle + car.steer)
+    steered = rotate(*to_front, to_rear[0], -to_rear[1])
+    front_wheels = rotate(WHEEL_X[:2], WHEEL_Y[:2], *steered)
+    rear_wheels = jnp.asarray(WHEEL_X[2:]), jnp.asarray(WHEEL_Y[2:])
+    return jnp.concatenate(
+        [
+            _overlaps(wheels, rotate(*middle, *turn), rotate(*across, *turn))
+            for wheels, turn in ((front_wheels, to_front), (rear_wheels, to_rear))
+        ]
+    )
 
 
-def _overlaps(wheels: Points, left: Points, right: Points) -> jax.Array:
-    """bool[wheels, tiles], for upright wheels and the tiles between two edges of the road."""
-    reach_x, reach_y = WHEEL_HALF_WIDTH + _SKIN, WHEEL_RADIUS + _SKIN
-    x, beside = _corners(wheels[0], left[0], right[0], reach_x)
-    y, beyond = _corners(wheels[1], left[1], right[1], reach_y)
-    edge_x, edge_y = jnp.roll(x, -1, 0) - x, jnp.roll(y, -1, 0) - y
-    outside = edge_x * y - edge_y * x > reach_x * jnp.abs(edge_y) + reach_y * jnp.abs(edge_x)
-    return ~(beside | beyond | outside.any(0))
+def _overlaps(wheels: Points, middle: Points, across: Points) -> jax.Array:
+    """bool[wheels, tiles], for upright wheels and the tiles between lines across the road."""
+    (x, y), (dx, dy) = middle, across
+    left_x, left_y = x - HALF_WIDTH * dx, y - HALF_WIDTH * dy
+    right_x, right_y = x + HALF_WIDTH * dx, y + HALF_WIDTH * dy
+    behind, ahead = _sides(wheels, middle, across)
+    off_left = _sides(wheels, (left_x[1:], left_y[1:]), (jnp.diff(left_x), jnp.diff(left_y)))[1]
+    off_right = _sides(wheels, (right_x[1:], right_y[1:]), (jnp.diff(right_x), jnp.diff(right_y)))
+    beside = _apart(wheels[0], left_x, right_x, _REACH_X)
+    beyond = _apart(wheels[1], left_y, right_y, _REACH_Y)
+    return ~(behind[:, :-1] | ahead[:, 1:] | off_left | off_right[0] | beside | beyond)
 
 
-def _corners(
-    wheels: jax.Array, left: jax.Array, right: jax.Array, reach: float
-) -> tuple[jax.Array, jax.Array]:
-    """One coordinate of each tile's corners, and whether it sets a wheel and the tile apart.
+def _sides(wheels: Points, through: Points, direction: Points) -> tuple[jax.Array, jax.Array]:
+    """bool[wheels, lines]: whether a wheel is wholly right of a line, and wholly left of it."""
+    (x, y), (dx, dy) = through, direction
+    reach = _REACH_X * jnp.abs(dy) + _REACH_Y * jnp.abs(dx)
+    rightwards = (dx * y - dy * x)[None] - jnp.outer(wheels[1], dx) + jnp.outer(wheels[0], dy)
+    return rightwards > reach[None], rightwards < -reach[None]
 
-    The corners go anticlockwise, as seen from each wheel: [corners, wheels, tiles].
-    """
+
+def _apart(wheels: jax.Array, left: jax.Array, right: jax.Array, reach: float) -> jax.Array:
+    """bool[wheels, tiles]: whether one coordinate sets a wheel and a tile's corners apart."""
     lowest, highest = at_most(left, right), at_least(left, right)
     lowest, highest = at_most(lowest[:-1], lowest[1:]), at_least(highest[:-1], highest[1:])
-    wheels = wheels[:, None]
-    apart = (lowest[None] - wheels > reach) | (highest[None] - wheels < -reach)
-    corners = jnp.stack([left[:-1], right[:-1], right[1:], left[1:]])
-    return corners[:, None, :] - wheels[None], apart
+    return (lowest[None] > wheels[:, None] + reach) | (highest[None] < wheels[:, None] - reach)

@@ -150,6 +150,6 @@ class CarRacing(Environment[Tracks, State]):
         return Labels("gymnasium", benchmark="ddqn" if self.observation == "pixels" else "ga")
 
 
-@functools.lru_cache(maxsize=2048)  # 23 kB each; validation seeds come back again and again
+@functools.lru_cache(maxsize=2048)  # 33 kB each; validation seeds come back again and again
 def _track(seed: int) -> Tracks:
     return tabulate(centre_line(seed))

@@ -67,8 +67,8 @@ def features(
 
     Each curvature is the mean over the road from the previous entry of `lookahead` to its own.
     """
-    x, y, heading = place.surroundings(xp, tracks)[:, 2]
-    right, ahead = rotate(car.x - x, car.y - y, xp.cos(heading), -xp.sin(heading))
+    x, y, cos, sin = place.surroundings(xp, tracks)[:, 2]
+    right, ahead = rotate(car.x - x, car.y - y, cos, -sin)
 
     # Headings are interpolated between points, so that no feature jumps from tile to tile.
     past = xp.minimum(xp.maximum(ahead * (1 / POINT_SPACING), -1), 1)

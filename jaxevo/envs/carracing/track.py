@@ -34,7 +34,7 @@ class Tracks(NamedTuple):
     x: Array  # float32[slots, rows]
     y: Array  # float32[slots, rows]
     heading: Array  # float32[slots, rows], with no jumps: a lap adds a full turn
-    points: Array  # float32[slots, rows, 3]: x, y and the first lap's heading, for one lookup
+    points: Array  # float32[slots, rows, 4]: x, y, and the heading's cosine and sine
     tiles: Array  # int32[slots]
     nearest: Array  # int32[slots, cells, cells]: the point nearest to each cell beside the road
 
@@ -56,7 +56,7 @@ class Place(NamedTuple):
         return self.wrap(xp, self.point + np.arange(-2, 3, dtype=np.int32))
 
     def surroundings(self, xp: ModuleType, tracks: Tracks) -> Array:
-        """The x, y and heading [3, 5] of the points of `window`."""
+        """The four columns of `points` for those of `window`, as [4, 5]."""
         return rows_from(xp, tracks.points, self.slot, self.window(xp)[0], 5).T
 
 
@@ -79,7 +79,7 @@ def tabulate(centre_line: np.ndarray) -> Tracks:
     rows = np.arange(_ROWS) % tiles
     angle, x, y = centre_line[rows].T
     x, y, heading = (column.astype(np.float32) for column in (x, y, np.unwrap(angle)))
-    points = np.column_stack([x, y, heading[rows]])
+    points = np.column_stack([x, y, np.cos(heading[rows]), np.sin(heading[rows])])
     return Tracks(x, y, heading, points, np.int32(tiles), _nearest_points(x[:tiles], y[:tiles]))
 
 

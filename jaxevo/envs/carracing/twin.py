@@ -54,14 +54,26 @@ def step(tracks: Tracks, state: State, controls: jax.Array) -> State:
         place=follow(jnp, tracks, state.place, car.x, car.y),
         on_road=contacts.any(1),
         visited=state.visited | fresh,
-        tiles_visited=state.tiles_visited + jax.lax.population_count(fresh).sum().astype(jnp.int32),
+        tiles_visited=state.tiles_visited + _count_neighbours(fresh),
         steps=state.steps + 1,
     )
 
 
 def _bitmask(tiles: jax.Array, chosen: jax.Array) -> jax.Array:
-    bits = chosen.astype(jnp.uint32) << (tiles & 31).astype(jnp.uint32)
-    return jnp.where((tiles >> 5)[:, None] == _WORDS[None, :], bits[:, None], 0).sum(0)
+    """Neighbouring tiles lie in the first one's word, in the next, or past the lap's end in 0."""
+    bits, words = chosen.astype(jnp.uint32) << (tiles & 31).astype(jnp.uint32), tiles >> 5
+    ahead, is_first = words - words[0], words[0] == _WORDS
+    return (
+        jnp.where(is_first, jnp.where(ahead == 0, bits, 0).sum(), 0)
+        | jnp.where(jnp.append(False, is_first[:-1]), jnp.where(ahead > 0, bits, 0).sum(), 0)
+        | jnp.where(_WORDS == 0, jnp.where(ahead < 0, bits, 0).sum(), 0)
+    )
+
+
+def _count_neighbours(mask: jax.Array) -> jax.Array:
+    """The tiles in a `_bitmask`, whose words after the first have no bit in common."""
+    halves = jnp.stack([mask[0], mask[1:].sum()])
+    return jax.lax.population_count(halves).sum().astype(jnp.int32)
 
 
 def lap_finished(state: State) -> jax.Array:
