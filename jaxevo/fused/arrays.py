@@ -22,6 +22,7 @@ from jaxevo.fused.code import (
 from jaxevo.fused.memory import Constants, Memory
 
 ZERO = constant(0)
+_ROWS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,17 @@ def zeros(type_: Any) -> np.ndarray:
     return np.broadcast_to(np.array(constant(0, element_type(type_.dtype))), type_.shape)
 
 
+def _in_loading_order(offsets: np.ndarray) -> list[int]:
+    """A matrix comes some rows at a time, by columns, which is how its rows are summed.
+
+    LLVM keeps the order in which many weights are loaded, and would finish one sum after another.
+    """
+    if offsets.ndim != 2:
+        return offsets.ravel().tolist()
+    bands = np.split(offsets, range(_ROWS_AT_ONCE, len(offsets), _ROWS_AT_ONCE))
+    return [at for band in bands for at in band.T.ravel().tolist()]
+
+
 def elements(code: Code, array: Array) -> np.ndarray:
     """The values of an array, loaded or computed here if they are not in registers."""
     if size(array) > MAX_INSTRUCTIONS:
@@ -126,9 +138,8 @@ def elements(code: Code, array: Array) -> np.ndarray:
     if isinstance(array, Formula):
         return elements(code, array.function(code, *(elements(code, x) for x in array.operands)))
     offsets = array.offsets.ravel().tolist()
-    loaded = {
-        at: array.memory.load(code, array.base, at, array.dtype) for at in dict.fromkeys(offsets)
-    }
+    order = dict.fromkeys(_in_loading_order(array.offsets))
+    loaded = {at: array.memory.load(code, array.base, at, array.dtype) for at in order}
     return np.fromiter(map(loaded.get, offsets), object, len(offsets)).reshape(array.shape)
 
 
