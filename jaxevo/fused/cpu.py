@@ -50,7 +50,10 @@ define void @kernel({_PARAMETERS}) nounwind {{
 def host() -> llvm.Chip:
     """This machine's processor."""
     features = binding.get_host_cpu_features().flatten()
-    return llvm.Chip(binding.get_process_triple(), binding.get_host_cpu_name(), features)
+    model = binding.get_host_cpu_name()
+    if model == "znver3":  # LLVM orders instructions better for it as for any chip with AVX2
+        model = "x86-64-v3"
+    return llvm.Chip(binding.get_process_triple(), model, features)
 
 
 def vector_lanes(chip: llvm.Chip) -> int:
