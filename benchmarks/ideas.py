@@ -26,6 +26,8 @@ class Study(NamedTuple):
 
     experiment: str
     ideas: dict[str, Keys]
+    env: Keys | None = None  # keys to change when the champions are scored
+    episodes: int | None = None
 
 
 _EASIER_FIRST = {
@@ -61,6 +63,21 @@ STUDIES = {
         {"current": {}, "probability": {"controller": {"coding": "probability"}}},
     ),
     "li": Study("carracing_ga", {"GA": {}, "CEM": {"algorithm": "cem"}}),
+    "opponents": Study(
+        "snn_coevolution",
+        {
+            "scripted drivers": {"coevolution": None, "validation": {}},
+            "alone": {
+                "coevolution": None,
+                "validation": {},
+                "env": {"opponents": 0},
+                "fitness": {"place": 0},
+            },
+            "coevolution": {},
+        },
+        env={"opponents": 2},
+        episodes=3,  # one from each place on the grid
+    ),
 }
 
 
@@ -71,10 +88,12 @@ class Options:
     The statistics are those of jaxevo.compare.
 
     Attributes:
-        study: yee_teo (their paper's open questions), coding (its two readings) or li (GA, CEM).
+        study: yee_teo (their paper's open questions), coding (its two readings), li (GA, CEM)
+            or opponents (scripted, none or coevolved).
         runs: Of each idea (10).
         generations: By default the experiment's own.
-        episodes: Of each champion in the real simulator; by default 1 on a circuit and else 30.
+        episodes: Of each champion in the real simulator; by default 1 alone on a circuit, 3 among
+            opponents, and else 30.
         seed: Of the trainings (0).
         out: The folder for the runs, the JSON and the plot (results). Runs in it are continued.
     """
@@ -114,7 +133,7 @@ def main(words: Sequence[str]) -> None:
     require_within("runs", options.runs, 2, 1000)
     common.check_out(options.out)
     cli.configure_jax()
-    experiment, ideas = STUDIES[options.study]
+    experiment, ideas, env, episodes = STUDIES[options.study]
     budget: Keys = {"runs": options.runs, "seed": options.seed}
     budget |= {"generations": options.generations} if options.generations else {}
     home = Path(options.out, f"{options.study}_seed{options.seed}")
@@ -122,7 +141,7 @@ def main(words: Sequence[str]) -> None:
         idea: common.trained(experiment, home / idea.replace(" ", "_"), **keys, **budget)
         for idea, keys in ideas.items()
     }
-    found = jaxevo.compare(runs, simulator="real", episodes=options.episodes)
+    found = jaxevo.compare(runs, simulator="real", episodes=options.episodes or episodes, env=env)
     found.save(markdown=home / "table.md", curves=home / "curves.png")
     common.finish(options.out, f"ideas_{options.study}", _rows(found), _draw)
 

@@ -1,21 +1,17 @@
-# Yee and Teo's last open question: small spiking networks that learn to race against each other.
-runs: 10
-generations: 60
+# Yee and Teo's last open question: their ten champions of track 1 learn to race against each other.
+extends: snn_track1
+start_from: pretrained:snn_track1
+generations: 40
 population: 32
 episodes: 2
 env:
-  name: circuit
-  track: a-speedway
-  ticks: 1000
+  ticks: 1200
   sensors: [angle, track_position, speed, rays, nearness]
   opponents_deg: [-120, -20, 0, 20, 120]
-  angle_range_rad: 0.8
-  gearbox: late
   clutch: true
-  stall_ticks: 150
+  gearbox: late
+  max_damage: 4000
   opponents: 2
-  opponent_pace: 0.85
-controller: {name: spiking}
-algorithm: {name: ga}
+algorithm: {name: open_es, sigma: 0.1, learning_rate: 0.03}
 fitness: {mean_speed_kmh: 0, ticks_on_road: 0, damage: -0.1, place: -50}
-coevolution: {every: 10}
+coevolution: {every: 5}

@@ -219,9 +219,13 @@ class Run:
             if name not in self._changed_content:
                 log.warning("The %s has changed since this run trained on it.", name)
                 self._changed_content.add(name)
-        return dataclasses.replace(
+        task = dataclasses.replace(
             self.task, env=changed, simulator=simulator or self.task.simulator
         )
+        if players_of(changed) == 1 < players_of(self.env):  # alone, it has no place to be weighed
+            kept = task.weights.keys() & task.trace().measures.keys()
+            task = dataclasses.replace(task, weights={n: task.weights[n] for n in sorted(kept)})
+        return task
 
     def evaluate(
         self,
