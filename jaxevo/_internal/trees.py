@@ -31,6 +31,11 @@ def keys_as_bits(tree: PyTree) -> PyTree:
     return jax.tree.map(lambda x: jax.random.key_data(x) if is_key(x) else x, tree)
 
 
+def _is_plain(leaf: Any) -> bool:
+    """Whether it is an array whose type JAX takes as it is. Asking JAX costs a quick task dear."""
+    return isinstance(leaf, np.ndarray) and leaf.dtype.itemsize <= 4 and leaf.dtype.kind in "biuf"
+
+
 class Signature:
     """The tree structure, shapes and dtypes that a loop was compiled for."""
 
@@ -43,7 +48,7 @@ class Signature:
         given, structure = jax.tree.flatten(tree)
         if structure != self._structure:  # type: ignore[operator]
             raise TypeError(f"{self._name} must be a {self._structure}, not a {structure}.")
-        types = [jax.typeof(leaf) for leaf in given]
+        types = [leaf if _is_plain(leaf) else jax.typeof(leaf) for leaf in given]
         leading = types[0].shape[:1] if stacked else ()
         for (path, wanted), found in zip(self._leaves, types, strict=True):
             shape = leading + wanted.shape

@@ -60,7 +60,9 @@ class FusedEngine:
         table, digest = self._table(shared)
 
         def play(batches: list[np.ndarray]) -> list[np.ndarray]:
-            results = self._run(table, np.concatenate(batches) if batches[1:] else rows)
+            if len(batches) == 1:
+                return [self._run(table, rows)]
+            results = self._run(table, np.concatenate(batches))
             return np.split(results, np.cumsum([len(batch) for batch in batches])[:-1])
 
         alike = self._template.text, self._capacity, digest

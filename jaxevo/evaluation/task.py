@@ -44,6 +44,8 @@ class Scores(NamedTuple):
 def mean_of_finite(values: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
     """The float32 mean over the last axis, leaving out NaN and infinities."""
     finite = np.isfinite(values)
+    if values.shape[-1] == 1:
+        return np.where(finite, values, otherwise)[..., 0].astype(np.float32)
     total, count = np.where(finite, values, 0).sum(-1, dtype=np.float64), finite.sum(-1)
     return np.where(count > 0, total / np.maximum(count, 1), otherwise).astype(np.float32)
 
