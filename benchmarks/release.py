@@ -15,7 +15,7 @@ from benchmarks import common
 from benchmarks.common import Row
 from jaxevo import cli
 from jaxevo._internal.errors import require
-from jaxevo._internal.ranges import require_among, require_within
+from jaxevo._internal.ranges import require_among
 from jaxevo.config.experiments import experiments
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _HEADLINES = ("snn_track3", "carracing_best")
+_CACHES = ("empty", "warm")
 
 
 @dataclasses.dataclass
@@ -32,17 +33,17 @@ class Options:
     Each side starts with an empty cache, and then runs the command again on what it has compiled.
 
     Attributes:
-        against: The earlier commit (1252261, which is version 0.1).
+        against: The earlier commit (1252261, which is version 0.1.0).
         experiment: By default snn_track3 and carracing_best.
         generations: If set, trainings end after so many.
-        again: How often each side repeats the command (1).
+        cache: empty or warm; by default both.
         out: The folder for the JSON and the plot (results).
     """
 
     against: str = "1252261"
     experiment: str | None = None
     generations: int | None = None
-    again: int = 1
+    cache: str | None = None
     out: str = common.OUT
 
 
@@ -71,23 +72,21 @@ def _train(checkout: Path, words: list[str], cache: Path) -> Row:
 
 
 def _rows(experiment: str, earlier: Path, options: Options, caches: Path) -> Iterator[Row]:
-    words = [f"experiment={experiment}"]
-    words += [f"generations={options.generations}"] if options.generations else []
-    for turn in range(1 + options.again):
-        then = _train(earlier, words, caches / "then")
-        now = _train(common.ROOT, words, caches / "now")
-        row = {"experiment": experiment, "cache": "warm" if turn else "empty"}
-        yield (
-            row
-            | {"ratio": then["s"] / now["s"]}
-            | {f"{side}_{x}": of[x] for x in now for side, of in (("then", then), ("now", now))}
-        )
+    sides, named = {"then": earlier, "now": common.ROOT}, f"experiment={experiment}"
+    words = [named, *([f"generations={options.generations}"] if options.generations else [])]
+    if options.cache == "warm":
+        for side, checkout in sides.items():
+            _train(checkout, [named, "generations=1"], caches / side)
+    for cache in [options.cache] if options.cache else _CACHES:
+        timed = {side: _train(checkout, words, caches / side) for side, checkout in sides.items()}
+        ratio = timed["then"]["s"] / timed["now"]["s"]
+        pairs = {f"{side}_{name}": timed[side][name] for name in timed["now"] for side in sides}
+        yield {"experiment": experiment, "cache": cache, "ratio": ratio} | pairs
 
 
 def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
     ax = figure.add_subplot(xlabel="times as fast as the earlier commit, end to end")
-    ratios = table.groupby(table.experiment + ", " + table.cache + " cache").ratio.median()
-    ax.bar_label(ax.barh(ratios.index, ratios), fmt="%.2f")
+    ax.bar_label(ax.barh(table.experiment + ", " + table.cache + " cache", table.ratio), fmt="%.2f")
     ax.invert_yaxis()
 
 
@@ -96,7 +95,7 @@ def main(words: Sequence[str]) -> None:
     """Measures, prints and saves."""
     options = cli.parse(Options, words, "python -m benchmarks.release [key=value ...]")
     require_among("experiment", options.experiment, experiments())
-    require_within("again", options.again, 0, 100)
+    require_among("cache", options.cache, _CACHES)
     common.check_out(options.out)
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
