@@ -1,5 +1,5 @@
 # MuJoCo's cheetah learns to run.
-generations: 1300
+generations: 1050
 population: 256
 env: {name: playground, id: CheetahRun, ticks: 400}
 controller:
@@ -20,4 +20,4 @@ algorithm:
   schedule_generations: 1300
 validation: {episodes: 32, every: 25}
 stages:  # Short episodes find a gait sooner, and whole ones teach it not to tumble.
-  - {generation: 400, env: {ticks: 1000}}
+  - {generation: 1000, env: {ticks: 1000}}
