@@ -52,7 +52,7 @@ STUDIES: dict[str, tuple[str, dict[str, Keys]]] = {
         },
     ),
 }
-_TIMED_RACES, _TIMED_TICKS = 512, 400
+_TIMED_RACES, _TIMED_TICKS = 512, 300
 
 
 @dataclasses.dataclass
@@ -105,7 +105,7 @@ def _ticks_per_cpu_s(run: "Run", engine: str) -> float:
     genomes = np.resize(run.checkpoint.champions.genome, (_TIMED_RACES, task.policy.genes))
     slots, rates = np.zeros(_TIMED_RACES, int), []
     with contextlib.closing(Evaluator(task, _TIMED_RACES, 1)) as evaluate:
-        for _ in range(3):
+        for _ in range(2):
             began = time.process_time()
             ticks = evaluate(genomes, slots[:1], slots).ticks.sum()
             rates.append(float(ticks / (time.process_time() - began)))
