@@ -27,7 +27,7 @@ class Options:
 
     Attributes:
         runs: Run folders or pretrained:NAME; by default the shipped ones for g-track-1.
-        members: At most so many of a front race: those that lap in the twin, evenly spaced (12).
+        members: At most so many of a front race: those that lap in the twin, evenly spaced (8).
         out: The folder for the JSON and the plot (results).
     """
 
@@ -35,7 +35,7 @@ class Options:
         f"pretrained:{name}"
         for name in ("snn_energy", "sigmoid_energy", "snn_thrifty", "snn_best_track2")
     )
-    members: int = 12
+    members: int = 8
     out: str = common.OUT
 
 

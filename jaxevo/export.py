@@ -11,7 +11,7 @@ from jaxevo.runs.run import load
 
 _HOW_TO_USE = {
     "jax": "(memory, observation) -> (memory, action). Start with memory of zeros.",
-    "nir": "the neurons, and how to scale their inputs and to decode their outputs.",
+    "nir": "the neurons, with their scaling and decoding. For snnTorch, export with step_s=1e-4.",
     "npz": "plain arrays, whose equations are in docs/export.md.",
 }
 
