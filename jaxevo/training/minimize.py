@@ -4,6 +4,7 @@ __lazy_modules__ = ["jaxevo.runs", "jaxevo.runs.folder"]
 
 import dataclasses
 import functools
+import hashlib
 import math
 import numbers
 import os
@@ -70,7 +71,7 @@ class _Problem:
     """All that a compiled loop depends on. Equal problems share one.
 
     The function is traced anew for each call, so that no loop outlives a global that it reads.
-    The arrays that it closes over are arguments of the loop, and the rest shows in its trace.
+    The arrays that it closes over are arguments of the loop, and the rest shows in its `_identity`.
     """
 
     generations: int
@@ -136,13 +137,13 @@ def minimize(
     )
     if not is_built_in(search):
         check_algorithm(search, config.population, flat.size)
+    traced = jax.make_jaxpr(lambda x: _scalar(f(unravel(x))))(flat)
     if out is not None:
         folder.require_vacant(out := local_path("out", out))
         out.mkdir(parents=True, exist_ok=True)
 
-    traced = jax.make_jaxpr(lambda x: _scalar(f(unravel(x))))(flat)
     section = components.describe("algorithm", search)
-    text = f"{id(f)} {traced.jaxpr} {id(type(search))} {section}"
+    text = f"{id(f)} {_identity(traced)} {id(type(search))} {section}"
     loop = _loop(
         _Problem(config.generations, config.population, config.runs, text, f, traced.jaxpr, search)
     )
@@ -197,6 +198,13 @@ def _scalar(value: Any) -> jax.Array:
         f"f must return one real number for one point, not {value}.",
     )
     return jnp.asarray(value, jnp.float32).reshape(())
+
+
+def _identity(traced: Any) -> str:
+    """A trace as text. Arrays that an inner `jit` closes over show only once it is lowered."""
+    call = functools.partial(jax.core.eval_jaxpr, traced.jaxpr)
+    lowered = jax.jit(call).lower(list(traced.consts), *traced.in_avals)
+    return f"{traced.jaxpr} {hashlib.sha256(lowered.as_text().encode()).hexdigest()}"
 
 
 @functools.lru_cache(maxsize=16)

@@ -1,5 +1,6 @@
 import json
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -60,6 +61,16 @@ def test_pytrees_seeds_broken_points_and_changed_globals(tmp_path, monkeypatch):
     assert len(pd.read_csv("kept/metrics.csv")) == 300
     with pytest.raises(InputError, match="not empty"):
         minimize(out="kept")
+
+
+def test_a_changed_array_that_an_inner_jit_reads_is_noticed():
+    def f(x):
+        return jax.jit(lambda y: jnp.abs(y - target).sum())(x)
+
+    for side in (1, -1):
+        target = np.zeros(200, np.float32)
+        target[100] = 50 * side
+        assert jaxevo.minimize(f, target, "ep", generations=1, population=2).fun == 0
 
 
 @pytest.mark.parametrize(
