@@ -23,6 +23,8 @@ GA = "algorithm.parents=2 population=3"
         ("snn_track3", "controller.hidden=[1024,1024] population=1000", "x genes must be at most"),
         ("sigmoid_track3", "algorithm=cma_es controller.hidden=[300] population=4 runs=10000",
          "GB of memory"),
+        ("snn_track3", "algorithm=map_elites algorithm.descriptors=[damage,spikes] "
+         "algorithm.cells=512 population=4 runs=500", "GB of memory"),
     ],
 )  # fmt: skip
 def test_a_training_that_is_too_large_is_refused(experiment, words, cause, tmp_path, monkeypatch):

@@ -87,7 +87,7 @@ def test_a_fault_is_named_by_method_and_leaf(kind, method, function, cause, tmp_
     assert not any(tmp_path.iterdir())
 
 
-def test_an_algorithm_that_retests_needs_a_bar_for_each_genome():
+def test_an_algorithm_that_retests_needs_a_threshold_for_each_genome():
     with pytest.raises(InputError, match=r"Mine\.threshold returns fitness as float32\[\]"):
         testing.check_algorithm(mine("algorithm", retests=1, threshold=returns(0.0)))
 

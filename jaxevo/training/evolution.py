@@ -36,6 +36,7 @@ _GENES_PER_BLOCK = 2**24
 _EPISODES_PER_BLOCK, _SEEDS_PER_BLOCK, _BLOCK_S = 2**16, 128, 1.0
 # So small a search would be all launches and transfers on a GPU, and all waking on many cores.
 _GENES_ON_HOST = 2**16
+_STATE_ON_HOST = 2**26  # numbers: a small population may keep a large archive or covariance
 
 State = tuple[PyTree, Population]
 """The algorithm's state and its survivors, each with a leading axis of runs."""
@@ -56,14 +57,14 @@ class EvolutionLearner:
         require_population_fits(task, self.retests, config)
         if not is_built_in(algorithm):
             check_algorithm(algorithm, config.population, self.shape[2], len(task.weights))
-        self._is_small = math.prod(self.shape) <= _GENES_ON_HOST
-        self._device = host_device() if self._is_small else jax.local_devices()[0]
         self._settings = Settings.of(algorithm, config.seed)
         terms = (len(task.weights),) if algorithm.multi_objective else ()
         self.fitness_shape = (config.runs, config.population, *terms)
-        self.evaluate = self.prepare(
-            jax.eval_shape(self._init, jax.eval_shape(self._random_genomes))
-        )
+        state = jax.eval_shape(self._init, jax.eval_shape(self._random_genomes))
+        numbers = sum(leaf.size for leaf in jax.tree.leaves(state))
+        self._is_small = math.prod(self.shape) <= _GENES_ON_HOST and numbers <= _STATE_ON_HOST
+        self._device = host_device() if self._is_small else jax.local_devices()[0]
+        self.evaluate = self.prepare(state)
         self.engine = self.evaluate.engine
 
     def prepare(self, state: State) -> Evaluator:
