@@ -12,6 +12,11 @@ class Channel(NamedTuple):
     An action stays within `low` and `high`. For an observation they are only the usual range,
     by which networks scale it; the value may leave it.
 
+    Attributes:
+        name: What plots and keys call it. End it in its unit, as in `speed_kmh`.
+        low: The lower end of its range.
+        high: The upper end.
+
     Example:
         >>> Channel("speed_kmh", 0, 300).high
         300

@@ -192,15 +192,15 @@ class Network[Weights, Memory: _HasSynapses](Controller[Weights, Memory]):
         links = np.block(
             [[hidden.from_inputs, hidden.from_itself], [output.from_inputs, output.from_below]]
         )
-        room, allowed = self.hidden[0], np.ones(links.shape, bool)
-        allowed[:room, -room:] = self.recurrent | np.tri(room, k=-1, dtype=bool)
+        slots, allowed = self.hidden[0], np.ones(links.shape, bool)
+        allowed[:slots, -slots:] = self.recurrent | np.tri(slots, k=-1, dtype=bool)
         traits = []
         for index, (layer, size) in enumerate(zip(layers, self.sizes(spaces), strict=True)):
             own = jax.tree.leaves((layer.bias, layer.rule, self.neuron_genes(indices, index)))
             traits.append(np.vstack([np.zeros((0, size), int), *own]).T)
         most = max(table.shape[1] for table in traits)
         padded = [np.pad(x, [(0, 0), (0, most - x.shape[1])], constant_values=-1) for x in traits]
-        return Wiring(links, allowed, np.vstack(padded), room)
+        return Wiring(links, allowed, np.vstack(padded), slots)
 
     def neuron_genes(self, weights: Weights, layer: int) -> jax.Array | None:
         """The genes [constants, size] of the neurons of a layer, if they have any."""

@@ -82,7 +82,8 @@ class Spiking(Network[Weights, Memory]):
             neurons do not spike, and an output is a potential at the end of the tick.
         tick_ms: How many steps of 1 ms make a tick.
         full_spikes: So many spikes in a tick are an output of 1, or as strong as a full input.
-        keep_state: Membranes keep their state between ticks, and do not start again from rest.
+        keep_state: Membranes keep their state between ticks. Otherwise each tick starts as an
+            episode does: Izhikevich's types from -65 mV, adex from `rest_mv`, the others from 0.
         synapse_ms: The time constant with which the current from a neuron's spike decays. With
             0, it lasts one step.
         smoothing: The share of the last tick's outputs that stays in this tick's.

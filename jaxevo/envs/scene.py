@@ -31,7 +31,13 @@ class Road(NamedTuple):
     """A closed road seen from above.
 
     Attributes:
+        name: The track's, for titles.
         centre: Rows of x, y and heading in radians, from the start line round to it again.
+        width: From edge to edge.
+        length: Of one lap.
+        car_length: How long a car is drawn.
+        length_unit: Of all these lengths, and of x and y.
+        speed_unit: Of the cars' speeds.
 
     Example:
         >>> angle = np.linspace(0, 2 * np.pi, 100)

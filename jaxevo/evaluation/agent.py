@@ -20,6 +20,7 @@ class Agent:
 
     Attributes:
         policy: The controller, and the spaces that it was made for.
+        genome: [genes] its weights as one vector.
         memory: What the controller remembers of the episode so far.
         finite: False once a NaN or an infinity has appeared. Actions are finite all the same.
 

@@ -24,7 +24,7 @@ class State(NamedTuple):
 
 @dataclass(frozen=True)
 class ARS(Scheduled, Algorithm[State]):
-    """Mania, Guy and Recht's augmented random search, https://arxiv.org/abs/1803.07055.
+    """Mania, Guy and Recht's augmented random search.
 
     It tries random directions both ways from a mean, and steps along the best of them, each by
     its difference in fitness. This is their V1-t, and with `controller.normalise` their V2-t.
@@ -40,6 +40,10 @@ class ARS(Scheduled, Algorithm[State]):
         >>> ars, key = ARS(), jax.random.key(0)
         >>> ars.ask(ars.init(key, jnp.zeros((8, 3))), key).shape
         (8, 3)
+
+    References:
+        Mania, Guy and Recht, "Simple random search provides a competitive approach to
+        reinforcement learning", https://arxiv.org/abs/1803.07055
     """
 
     sigma: Positive = 0.2

@@ -69,7 +69,8 @@ class EP(Algorithm[State]):
 
     References:
         Yee and Teo, "Evolutionary Spiking Neural Networks as Racing Car Controllers",
-        International Conference on Hybrid Intelligent Systems (2011).
+        International Journal of Computer Information Systems and Industrial Management
+        Applications, volume 5, pages 365 to 372.
     """
 
     rate: Share = 0.7

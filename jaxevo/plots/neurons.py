@@ -23,15 +23,21 @@ _NUMBERED_NEURONS = 8  # of a controller that names no outputs
 class Spikes(NamedTuple):
     """What a network's neurons did over some ticks: hidden neurons first, then the outputs.
 
+    Attributes:
+        potential: [ms, neurons] in the unit of the neuron's model.
+        spiked: [ms, neurons] bools.
+        outputs: The names of the output neurons.
+        first_tick: The tick of the episode at which the recording begins.
+
     Example:
         >>> potential = np.arange(100)[:, None] % [7, 20]  # 100 ms of two neurons
         >>> Spikes(potential, potential == 0, ["left", "right"], first_tick=0).spiked.sum(0)
         array([15,  5])
     """
 
-    potential: np.ndarray  # [ms, neurons]
-    spiked: np.ndarray  # [ms, neurons]
-    outputs: list[str]  # the names of the output neurons
+    potential: np.ndarray
+    spiked: np.ndarray
+    outputs: list[str]
     first_tick: int
 
 

@@ -58,7 +58,7 @@ class Neuron[Membrane](Checked):
     """What an axis of its potentials says, with their unit."""
 
     def rest(self, size: int) -> Membrane:
-        """The state of `size` neurons at rest: any pytree of arrays, the potential first."""
+        """The state that `size` neurons start from: any pytree of arrays, the potential first."""
         raise NotImplementedError
 
     def step(self, membrane: Membrane, current: jax.Array) -> tuple[Membrane, jax.Array]:
@@ -91,7 +91,7 @@ class Neuron[Membrane](Checked):
         return varied
 
     def respond(self, currents: jax.Array) -> tuple[jax.Array, jax.Array]:
-        """How one neuron at rest answers `currents` [ms]: its potentials and spikes, each [ms]."""
+        """How one neuron answers `currents` [ms] from its start: potentials and spikes, [ms]."""
 
         def millisecond(membrane: Membrane, current: jax.Array) -> tuple[Membrane, tuple]:
             membrane, spiked = self.step(membrane, current[None])

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxevo._internal.ranges import Range, Share
 from jaxevo.controllers.neurons.base import Neuron
 
-REST_MV = -65.0
+START_MV = -65.0  # as in the paper. It is not the true rest: with no input, RS settles at -70 mV
 PEAK_MV = 30.0
 FLOOR_MV = -90.0  # far below rest, one Euler step of the quadratic would overshoot into a spike
 
@@ -26,6 +26,8 @@ class Membrane(NamedTuple):
 class Izhikevich(Neuron[Membrane]):
     """dv/dt = 0.04 v^2 + 5 v + 140 - u + I and du/dt = a (b v - u), with a spike at 30 mV.
 
+    It starts from v = -65 mV and u = b v.
+
     Attributes:
         a: How fast the recovery variable u moves, per ms.
         b: How strongly it follows the potential.
@@ -37,7 +39,7 @@ class Izhikevich(Neuron[Membrane]):
         11
 
     References:
-        https://doi.org/10.1109/TNN.2003.820440
+        Izhikevich, "Simple Model of Spiking Neurons", https://doi.org/10.1109/TNN.2003.820440
     """
 
     a: Share = 0.02
@@ -54,7 +56,7 @@ class Izhikevich(Neuron[Membrane]):
     }
 
     def rest(self, size: int) -> Membrane:
-        v_mv = jnp.full(size, REST_MV, jnp.float32)
+        v_mv = jnp.full(size, START_MV, jnp.float32)
         return Membrane(v_mv, self.b * v_mv)
 
     def step(self, membrane: Membrane, current: jax.Array) -> tuple[Membrane, jax.Array]:

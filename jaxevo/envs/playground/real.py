@@ -61,14 +61,14 @@ class MujocoEnv(gymnasium.Env):
         )
         self.data.ctrl = action
         mujoco.mj_step(self.model, self.data, self._task.env.n_substeps)
-        judged = np.array(self._task.judge(read(self.data), action))
+        seen_and_reward = np.array(self._task.observe_and_reward(read(self.data), action))
         # The engine answers a divergence with a warning, and starts afresh.
-        diverged = math.isnan(judged[-1]) or bool(self.data.warning.number.any())
-        reward = 0.0 if diverged else float(judged[-1])
+        diverged = math.isnan(seen_and_reward[-1]) or bool(self.data.warning.number.any())
+        reward = 0.0 if diverged else float(seen_and_reward[-1])
         self._ticks_left = 0 if diverged else self._ticks_left - 1
         self._score += math.nan if diverged else reward
         info = {} if self._ticks_left else {"measures": {"score": self._score}}
-        return judged[:-1], reward, diverged, not (self._ticks_left or diverged), info
+        return seen_and_reward[:-1], reward, diverged, not (self._ticks_left or diverged), info
 
     def render(self) -> Any:
         if self.render_mode is None:

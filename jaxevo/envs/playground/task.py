@@ -116,8 +116,8 @@ class Task:
         env: Playground's own environment.
         start: Takes a seed to the `Physics` and the observation at the start of an episode.
         step: Takes `Physics` and an action to the next `Physics`, observation and reward, by MJX.
-        judge: Takes what `read` gives after a step, and its action, to the observation with the
-            reward as one more entry.
+        observe_and_reward: Takes what `read` gives after a step, and its action, to the
+            observation with the reward as one more entry.
     """
 
     def __init__(self, name: str, options: dict[str, float]) -> None:
@@ -131,14 +131,14 @@ class Task:
         self._data, self._data_lock = mujoco.MjData(self.env.mj_model), threading.Lock()
         here = jax.sharding.make_single_device_sharding(host_device())
         self._reset = jax.jit(self._trace_reset, in_shardings=here)
-        self.judge = jax.jit(self._trace_judge, in_shardings=here)
+        self.observe_and_reward = jax.jit(self._trace_observe_and_reward, in_shardings=here)
         self.step = assume_finite(self._trace_step)
         self.start = functools.lru_cache(_REMEMBERED_STARTS)(self._start)
 
     def observation_size(self) -> int:
         """The length of an observation."""
         action = np.zeros(self.env.action_size, np.float32)
-        return self.judge.eval_shape(read(self._data), action).size - 1
+        return self.observe_and_reward.eval_shape(read(self._data), action).size - 1
 
     def _start(self, seed: int) -> tuple[Physics, np.ndarray]:
         """The first pass of `reset` says what it asks of the engine, and the second gets it."""
@@ -173,7 +173,7 @@ class Task:
             state = reset(jax.random.PRNGKey(seed))
         return asked, (Physics.of(state.data), state.obs)
 
-    def _trace_judge(self, vector: jax.Array, action: jax.Array) -> jax.Array:
+    def _trace_observe_and_reward(self, vector: jax.Array, action: jax.Array) -> jax.Array:
         stepped = types.SimpleNamespace(State=self._state_type, step=lambda _, data, *__: data)
         step = _rebound(self.env.step, mjx_env=stepped)
         _, observation, reward = self._advance(step, self._readings(vector), action)
