@@ -30,7 +30,7 @@ from jaxevo.evolution.strategies import OpenES
 from jaxevo.rollout import Trial, rollout
 from jaxevo.training.launch import resolve
 
-_BLOCK = 8  # generations in one call
+BLOCK = 8  # generations in one call
 _GROUPS = (32, 128, 512, 2048)
 
 
@@ -51,11 +51,11 @@ class Options:
     tune: bool = False
 
 
-def _evaluator(task: Task, group: int) -> Callable:
-    """From a world, a slot in it and genomes, to their fitness and ticks."""
+def evaluator(task: Task, group: int, names: Sequence[str] = ()) -> Callable:
+    """From a world, a slot in it and genomes, to their fitness, ticks and named measures."""
     loop = rollout(task.env, task.policy)
 
-    def play(world: PyTree, slot: jax.Array, genome: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def play(world: PyTree, slot: jax.Array, genome: jax.Array) -> tuple[jax.Array, ...]:
         trial = Trial.of(genome, slot, slot)
         end = jax.lax.while_loop(
             lambda play: ~loop.done(play),
@@ -63,9 +63,10 @@ def _evaluator(task: Task, group: int) -> Callable:
             loop.start(world, trial),
         )
         measures = loop.finish(end).measures
-        return sum(weight * measures[name] for name, weight in task.weights.items()), end.ticks
+        fitness = sum(weight * measures[name] for name, weight in task.weights.items())
+        return fitness, end.ticks, *(measures[name] for name in names)
 
-    def share(world: PyTree, slot: jax.Array, genomes: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def share(world: PyTree, slot: jax.Array, genomes: jax.Array) -> tuple[jax.Array, ...]:
         size = min(group, len(genomes))
         return jax.lax.map(lambda genome: play(world, slot, genome), genomes, batch_size=size)
 
@@ -84,7 +85,7 @@ def _trainer(task: Task, config: Config, group: int) -> tuple[Callable, PyTree]:
     search = Open_ES(
         config.population, first, optimizer=optimizer, std_schedule=lambda _: ours.sigma
     )
-    params, evaluate = search.default_params, _evaluator(task, group)
+    params, evaluate = search.default_params, evaluator(task, group)
 
     @jax.jit
     def block(state: PyTree, world: PyTree) -> tuple[PyTree, jax.Array]:
@@ -94,26 +95,31 @@ def _trainer(task: Task, config: Config, group: int) -> tuple[Callable, PyTree]:
             fitness, ticks = evaluate(world, slot, genomes)
             return search.tell(key, genomes, -fitness, state, params)[0], ticks.sum()
 
-        return jax.lax.scan(generation, state, jnp.arange(_BLOCK))
+        return jax.lax.scan(generation, state, jnp.arange(BLOCK))
 
     state = jax.jit(lambda: search.init(jax.random.key(config.seed), first, params))()
-    everywhere = jax.NamedSharding(
-        jax.sharding.Mesh(np.array(jax.devices()), ("devices",)), PartitionSpec()
-    )
-    return block, jax.device_put(jax.tree.map(np.asarray, state), everywhere)
+    return block, everywhere(state)
 
 
-def _compiled(lowered: jax.stages.Lowered, in_series: bool) -> Callable:
+def everywhere(tree: PyTree) -> PyTree:
+    """A copy on each device."""
+    mesh = jax.sharding.Mesh(np.array(jax.devices()), ("devices",))
+    return jax.device_put(jax.tree.map(np.asarray, tree), jax.NamedSharding(mesh, PartitionSpec()))
+
+
+def compiled(lowered: jax.stages.Lowered, in_series: bool) -> Callable:
+    """With jaxevo's options for one core, or with XLA's defaults."""
     return compile_for_one_core(lowered) if in_series else lowered.compile()
 
 
-def _fastest_keys(task: Task, config: Config) -> dict[str, int | bool]:
-    world = task.env.world(np.arange(_BLOCK))
+def fastest_keys(task: Task, config: Config) -> dict[str, int | bool]:
+    """The `group` and `in_series` with which a first generation is played soonest."""
+    world = task.env.world(np.arange(BLOCK))
     genomes = jax.vmap(task.policy.init)(jax.random.split(jax.random.key(0), config.population))
     each = config.population // jax.device_count()
 
     def seconds(keys: tuple[int, bool]) -> float:
-        evaluate = _compiled(jax.jit(_evaluator(task, keys[0])).lower(world, 0, genomes), keys[1])
+        evaluate = compiled(jax.jit(evaluator(task, keys[0])).lower(world, 0, genomes), keys[1])
         times_s = []
         while sum(times_s) < 1:
             began = time.perf_counter()
@@ -123,8 +129,6 @@ def _fastest_keys(task: Task, config: Config) -> dict[str, int | bool]:
 
     layouts = itertools.product(sorted({min(size, each) for size in _GROUPS}), (False, True))
     group, in_series = min(layouts, key=seconds) if on_cpu() else (each, False)
-    block, state = _trainer(task, config, group)
-    _compiled(block.lower(state, world), in_series)  # into the cache
     return {"group": group, "in_series": in_series}
 
 
@@ -136,13 +140,17 @@ def main(words: Sequence[str]) -> None:
     config, parts = resolve(read_experiment(options.experiment), {}, trust=True)
     task = Task.at(0, config, parts["env"], parts["controller"])
     if options.tune:
-        print(json.dumps(_fastest_keys(task, config)))
+        keys = fastest_keys(task, config)
+        block, state = _trainer(task, config, keys["group"])
+        world = task.env.world(np.arange(BLOCK))
+        compiled(block.lower(state, world), bool(keys["in_series"]))  # into the cache
+        print(json.dumps(keys))
         return
     block, state = _trainer(task, config, options.group)
-    block = _compiled(block.lower(state, task.env.world(np.arange(_BLOCK))), options.in_series)
+    block = compiled(block.lower(state, task.env.world(np.arange(BLOCK))), options.in_series)
     ticks = []
-    for start in range(0, config.generations, _BLOCK):
-        state, counts = block(state, task.env.world(start + np.arange(_BLOCK)))
+    for start in range(0, config.generations, BLOCK):
+        state, counts = block(state, task.env.world(start + np.arange(BLOCK)))
         ticks.append(counts)
     print(json.dumps({"best": -float(state.best_fitness), "ticks": int(np.sum(ticks, dtype=int))}))
 
