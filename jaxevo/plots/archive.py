@@ -39,7 +39,7 @@ def plot_archive(
     Example:
         >>> import jaxevo
         >>> from matplotlib.figure import Figure
-        >>> plot_archive(Figure().add_subplot(), jaxevo.load("runs/styles"))  # doctest: +SKIP
+        >>> plot_archive(Figure().add_subplot(), jaxevo.load("pretrained:snn_styles"))
     """
     repeat, archive = run.best_run if repeat is None else repeat, run.archive
     require_within("repeat", repeat, 0, run.config.runs - 1)
