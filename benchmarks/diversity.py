@@ -129,13 +129,16 @@ def _circuit(options: Options, scratch: Path) -> Iterator[Row]:
     theirs(*layout, "compile_only=true")
 
     turns = [(ours(f"out={scratch / str(i)}"), theirs(*layout)) for i in range(options.repeats)]
-    ours_s, theirs_s = (statistics.median(turn[i].seconds for turn in turns) for i in (0, 1))
+    ours_times, their_times = (
+        {name: statistics.median(getattr(x, name) for x in side) for name in ("seconds", "cpu_s")}
+        for side in zip(*turns, strict=True)
+    )
     run = jaxevo.load(scratch / "0")
     found = {name: float(run.metrics[name].iloc[-1]) for name in ("qd_score", "coverage")}
-    found |= {"ticks": run.summary["ticks"], "seconds": ours_s, "ratio": theirs_s / ours_s}
-    reply = turns[0][1].reply() | {"seconds": theirs_s, "layout": " ".join(layout)}
-    yield {"task": "circuit", "side": "QDax"} | reply
-    yield {"task": "circuit", "side": "jaxevo"} | found
+    found |= {"ticks": run.summary["ticks"]}
+    reply = turns[0][1].reply() | {"layout": " ".join(layout)}
+    yield {"task": "circuit", "side": "QDax"} | reply | their_times
+    yield {"task": "circuit", "side": "jaxevo"} | found | ours_times
 
 
 def _draw(figure: "Figure", table: "pd.DataFrame") -> None:

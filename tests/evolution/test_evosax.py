@@ -12,6 +12,7 @@ from benchmarks.algorithms import Bowl, Constant
 from jaxevo import InputError, Population
 from jaxevo.config import components
 from jaxevo.evolution import evosax
+from tests.commands import ROOT
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 
@@ -56,7 +57,9 @@ def test_it_moves_to_the_top_and_outlasts_plateaus_and_broken_generations(name):
 
 def test_every_algorithm_has_a_name_that_a_config_keeps():
     assert len(evosax.names()) >= 37
+    manual = (ROOT / "docs/evosax.md").read_text(encoding="utf-8")
     for name in evosax.names():
+        assert f"`{name}`" in manual
         algorithm = components.build("algorithm", {"name": f"evosax:{name.lower()}"}, trust=False)
         section = components.describe("algorithm", algorithm)
         assert section["name"] == f"evosax:{name}"
