@@ -67,6 +67,8 @@ class Options:
         joints: Of the arm (100).
         runs: The seeds on the arm (10).
         generations: On the circuit, a multiple of 8 (64).
+        group: Gives QDax this layout of benchmarks.qdax_peer, and skips the search for one.
+        in_series: The other half of that layout (true).
         repeats: The sides take so many turns on the circuit, and their median times count (3).
         out: The folder for the JSON and the plot (results).
     """
@@ -75,6 +77,8 @@ class Options:
     joints: int = 100
     runs: int = 10
     generations: int = 64
+    group: int | None = None
+    in_series: bool = True
     repeats: int = 3
     out: str = common.OUT
 
@@ -124,7 +128,9 @@ def _circuit(options: Options, scratch: Path) -> Iterator[Row]:
     ours = functools.partial(common.run_python, "-m", "jaxevo.train", f"experiment={file}")
     command = "-m", "benchmarks.qdax_peer", f"experiment={file}"
     theirs = functools.partial(common.run_python, *command, JAX_NUM_CPU_DEVICES=str(cores()))
-    layout = [f"{key}={json.dumps(x)}" for key, x in theirs("tune=true").reply().items()]
+    given = {"group": options.group, "in_series": options.in_series}
+    keys = given if options.group else theirs("tune=true").reply()
+    layout = [f"{key}={json.dumps(x)}" for key, x in keys.items()]
     ours("generations=1", f"out={scratch / 'first'}")
     theirs(*layout, "compile_only=true")
 
