@@ -19,6 +19,7 @@ import jax
 
 from jaxevo._internal.cache import cache_xla_executables
 from jaxevo._internal.errors import InputError, SimulatorError, exit_status, require
+from jaxevo._internal.files import local_path
 from jaxevo._internal.ranges import require_among
 from jaxevo.config.parsing import parse_words, typed
 
@@ -107,7 +108,7 @@ def _take_gpu_memory_as_needed() -> None:
 
 def output_file(key: str, text: str) -> Path:
     """The path of a file to write, checked before the work that fills it."""
-    path = Path(text).expanduser()
+    path = local_path(key, text)
     require(not path.is_dir(), f"{key}={text} is a folder. Name a file.")
     parent = next(folder for folder in path.absolute().parents if folder.exists())
     require(parent.is_dir() and os.access(parent, os.W_OK), f"Cannot write {key}={text}.")

@@ -10,6 +10,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from jaxevo._internal.errors import require
+from jaxevo._internal.files import local_path
 from jaxevo._internal.ranges import require_among
 from jaxevo.reporting import figures
 from jaxevo.reporting.comparison import compare
@@ -43,7 +44,7 @@ def write_report(
     """
     require(1 <= len(runs) <= MAX_RUNS, f"A report takes 1 to {MAX_RUNS} runs, not {len(runs)}.")
     require_among("real", real, ("best", "all", "none"))
-    out = Path(out).expanduser()
+    out = local_path("out", out)
     require_free(out, [PAGE])
     everyone = subjects(runs, real)
     files: dict[str, bytes] = {}

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import evaluate, export, publish
+from jaxevo import evaluate, export, publish, report
 from jaxevo.runs import checkpoint, folder, share
 from jaxevo.training import loop
 from jaxevo.training.champions import ChampionSelector
@@ -203,6 +203,8 @@ def test_evaluate_films(tmp_path):
         (export, "out=driver.pt", "does not write .pt"),
         (export, "out=driver.ONNX", "does not write .ONNX"),
         (publish, "out=s3://bucket/x", "is a URL"),
+        (evaluate, "json=gs://bucket/x.json", "is a URL"),
+        (report, "out=gs://bucket/x", "is a URL"),
         (evaluate, "seed=best", "seed"),
     ],
 )
