@@ -15,18 +15,25 @@ Seeds = int | Sequence[int | None] | None
 
 
 class SeededVectorEnv(gymnasium.vector.VectorEnv):
-    """Seeds and resets its environments as a `SyncVectorEnv` does."""
+    """Seeds, resets and times its environments as a `SyncVectorEnv` of `TimeLimit`s does."""
 
     def __init__(
-        self, num_envs: int, observations: gymnasium.Space, actions: gymnasium.Space
+        self, num_envs: int, observations: gymnasium.Space, actions: gymnasium.Space, limit: int
     ) -> None:
         require_within("num_envs", num_envs, 1, MAX_ENVS)
-        self.num_envs = num_envs
+        require(
+            isinstance(limit, int | np.integer) and (limit > 0 or limit == -1),
+            f"max_episode_steps must be a whole number above 0, or -1, not {limit!r}.",
+        )
+        self.num_envs, self.max_episode_steps = num_envs, limit
         self.single_observation_space, self.single_action_space = observations, actions
         self.observation_space = batch_space(observations, num_envs)
         self.action_space = batch_space(actions, num_envs)
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
         self._ended = np.zeros(num_envs, bool)
+
+    def _is_past_limit(self, steps: np.ndarray) -> np.ndarray:
+        return (steps >= self.max_episode_steps) & (self.max_episode_steps > 0)
 
     def _reseed(
         self, seed: Seeds, options: dict | None, has_begun: bool

@@ -59,12 +59,10 @@ class TwinVectorEnv(SeededVectorEnv):
             f"render_mode must be one of {', '.join(_FRAME_SIZES)}, not {render_mode!r}.",
         )
         limit = twin.MAX_STEPS if max_episode_steps is None else max_episode_steps
-        require(
-            isinstance(limit, int | np.integer) and (limit > 0 or limit == -1),
-            f"max_episode_steps must be a whole number above 0, or -1, not {limit!r}.",
+        super().__init__(
+            num_envs, features.observation_space(lookahead), action_space(actions), limit
         )
-        super().__init__(num_envs, features.observation_space(lookahead), action_space(actions))
-        self.render_mode, self.max_episode_steps = render_mode, limit
+        self.render_mode = render_mode
         self._env = CarRacing(actions=actions, lookahead=tuple(lookahead))
         self._state: twin.State | None = None
 
@@ -94,7 +92,7 @@ class TwinVectorEnv(SeededVectorEnv):
         self._renew_tracks(self._ended)
         self._state, results = _step(self._env, self._tracks, self._state, actions, self._ended)
         observations, rewards, terminated, steps, laps = map(np.array, results)
-        truncated = (steps >= self.max_episode_steps) & (self.max_episode_steps > 0)
+        truncated = self._is_past_limit(steps)
         self._ended = terminated | truncated
         info = {"lap_finished": laps, "_lap_finished": terminated} if terminated.any() else {}
         return observations, rewards.astype(np.float64), terminated, truncated, info

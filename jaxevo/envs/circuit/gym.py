@@ -9,10 +9,12 @@ from typing import Any
 import gymnasium
 
 from jaxevo.envs.circuit.env import Circuit
+from jaxevo.envs.circuit.vector import require_no_rendering
 from jaxevo.envs.gymnasium import TwinEnv
 
 
-def _one_race(**keys: Any) -> TwinEnv:
+def _one_race(render_mode: None = None, **keys: Any) -> TwinEnv:
+    require_no_rendering(render_mode)
     return TwinEnv(Circuit(**keys))
 
 

@@ -18,6 +18,14 @@ from jaxevo.envs.gymnasium import gymnasium_spaces
 from jaxevo.envs.vector import SeededVectorEnv, Seeds
 
 
+def require_no_rendering(render_mode: str | None) -> None:
+    """Refuses any `render_mode` but None, which many libraries pass to every environment."""
+    require(
+        render_mode is None,
+        f"The circuit's twin has no render_mode={render_mode!r}. Film it with evaluate.",
+    )
+
+
 @in_32_bits
 class CircuitVectorEnv(SeededVectorEnv):
     """Many separate races. It behaves like a `SyncVectorEnv` of `CircuitTwin-v0`.
@@ -26,6 +34,8 @@ class CircuitVectorEnv(SeededVectorEnv):
 
     Args:
         num_envs: How many races there are.
+        render_mode: Only None, since it draws nothing. For a video, use `run.evaluate`.
+        max_episode_steps: A time limit of gymnasium's, beside the race's own `ticks`.
         **keys: Those of `Circuit`. Opponents are scripted.
 
     Example:
@@ -35,12 +45,20 @@ class CircuitVectorEnv(SeededVectorEnv):
 
     metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
-    def __init__(self, num_envs: int = 1, **keys: Any) -> None:
+    def __init__(
+        self,
+        num_envs: int = 1,
+        render_mode: None = None,
+        max_episode_steps: int | None = None,
+        **keys: Any,
+    ) -> None:
+        require_no_rendering(render_mode)
         self._twin = for_one_player(Circuit(**keys))
-        super().__init__(num_envs, *gymnasium_spaces(self._twin.spaces))
+        limit = -1 if max_episode_steps is None else max_episode_steps
+        super().__init__(num_envs, *gymnasium_spaces(self._twin.spaces), limit)
         self._world = jax.device_put(self._twin.world(np.zeros(1, np.int32)))
         self._advance = jax.jit(jax.vmap(self._trace, (None, 0, 0, 0, 0)))
-        self._paid = np.zeros(num_envs)
+        self._paid, self._steps = np.zeros(num_envs), np.zeros(num_envs, int)
         self._state: PyTree = None
 
     def reset(
@@ -72,13 +90,17 @@ class CircuitVectorEnv(SeededVectorEnv):
         require(np.isfinite(actions).all(), "Actions must be finite.")
         seeds, running = np.full(self.num_envs, -1, np.int32), ~self._ended
         seeds[self._ended] = [self._next_seed(race) for race in np.flatnonzero(self._ended)]
-        observations, self._ended, out_of_time, measures = self._play(actions, seeds, running)
+        observations, done, out_of_time, measures = self._play(actions, seeds, running)
+        self._steps += running
+        terminated = done & ~out_of_time
+        truncated = (done & out_of_time) | self._is_past_limit(self._steps)
+        self._ended = terminated | truncated
         weights = self._twin.fitness_weights.items()
         fitness = running * sum(weight * measures[name].astype(float) for name, weight in weights)
         rewards, self._paid, ended = fitness - self._paid, fitness, self._ended.copy()
         measures |= {f"_{name}": ended for name in measures}
         info = {"measures": measures, "_measures": ended} if ended.any() else {}
-        return observations, rewards, ended & ~out_of_time, ended & out_of_time, info
+        return observations, rewards, terminated, truncated, info
 
     def _next_seed(self, race: int | np.integer) -> int:
         return int(self._generators[race].integers(2**31))
@@ -86,7 +108,7 @@ class CircuitVectorEnv(SeededVectorEnv):
     def _play(self, actions: np.ndarray, seeds: np.ndarray, moves: np.ndarray) -> Any:
         """Starts the races whose seed is not -1, and moves those that are marked."""
         self._state, results = self._advance(self._world, self._state, actions, seeds, moves)
-        self._paid[seeds >= 0] = 0
+        self._paid[seeds >= 0] = self._steps[seeds >= 0] = 0
         return jax.tree.map(np.array, results)
 
     def _trace(

@@ -6,6 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test
 
+from jaxevo import InputError
 from jaxevo.envs.circuit.env import Circuit
 from jaxevo.envs.pettingzoo import ParallelGame
 
@@ -14,8 +15,8 @@ KEYS = {"track": ("a-speedway", "g-track-1"), "ticks": 90, "stall_ticks": 80, "s
 
 
 def test_a_vector_of_races_is_as_gymnasiums_own_vector_of_single_ones():
-    ours = gymnasium.make_vec(TWIN, 2, **KEYS)
-    single = gymnasium.make(TWIN, **KEYS).unwrapped
+    ours = gymnasium.make_vec(TWIN, 2, render_mode=None, max_episode_steps=500, **KEYS)
+    single = gymnasium.make(TWIN, render_mode=None, **KEYS).unwrapped
     check_env(single, skip_render_check=True)
     theirs = gymnasium.vector.SyncVectorEnv([lambda: single])
     actions = np.float32([[0, 0], [0, 0.3]])
@@ -34,6 +35,12 @@ def test_a_vector_of_races_is_as_gymnasiums_own_vector_of_single_ones():
     assert (terminated.tolist(), truncated.tolist()) == ([2, 0], [0, 2])
     after = ours.reset(seed=4, options={"reset_mask": np.array([True, False])})[0]
     np.testing.assert_array_equal(after, [first[0], steps[-1][0][1]])
+
+    ours.unwrapped.max_episode_steps = 3
+    ours.reset(seed=4)
+    assert [ours.step(actions)[3].all() for _ in range(7)] == [0, 0, 1, 0, 0, 0, 1]
+    with pytest.raises(InputError, match="no render_mode"):
+        gymnasium.make_vec(TWIN, 2, render_mode="human")
 
 
 def test_a_race_is_a_parallel_environment_whose_rewards_add_up():
