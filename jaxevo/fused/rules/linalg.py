@@ -67,9 +67,7 @@ def _cholesky(matrix: Array) -> Array:
     size = len(matrix)
     factor = (_cholesky_written_out if size <= _MOST_ROWS else _cholesky_in_loops)(matrix)
     definite = (factor[np.diag_indices(size)] > 0).all()
-    if size <= _MOST_ROWS:
-        return jnp.where(definite, factor, jnp.nan)
-    return lax.cond(definite, lambda x: x, lambda x: jnp.full_like(x, jnp.nan), factor)
+    return jnp.where(definite, factor, jnp.nan)
 
 
 @composite("triangular_solve", core_ranks=(2, 2))

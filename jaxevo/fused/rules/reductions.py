@@ -14,20 +14,22 @@ from jax import lax
 from jax.extend.core import ClosedJaxpr, JaxprEqn, jaxpr_as_fun
 
 from jaxevo.fused import arrays, rolling, scalars
-from jaxevo.fused.arrays import Array
+from jaxevo.fused.arrays import Array, Formula
 from jaxevo.fused.carry import Carry
 from jaxevo.fused.code import BOOL, INT, Code, Value, Variable, constant
 from jaxevo.fused.lowering import composite, lower, result_type, rule, traced, type_of
-from jaxevo.fused.memory import address
+from jaxevo.fused.memory import address, from_word, to_word
 from jaxevo.fused.rules.elementwise import OPERATIONS
 from jaxevo.fused.scalars import apply, select
 
 _SUMS_AT_ONCE = 8  # enough independent chains to hide latency, few enough to stay in registers
 _MOST_PRODUCTS = 512  # of a dot that is written out
+_PER_SPILL = 4  # products that cost as much as moving a register to memory, for a loop
 _SHORT = 6  # terms of a sum that need no loop of their own
 _COMBINERS = {"sum": "add", "prod": "mul"}
 
 Term = Callable[..., Value]
+Terms = Callable[[Value, Value, int], list[Array]]
 
 
 def identity(name: str, dtype: np.dtype) -> Value:
@@ -72,54 +74,73 @@ def _tiles(code: Code, length: int, most: int) -> Iterator[tuple[Value, int]]:
         yield scalars.with_number("min", code, start, length - size), size
 
 
-def _nonzero_terms(code: Code, rows: Array) -> tuple[Value, Callable[[Value], Value]]:
-    """How many columns of a strided array are not all zeros, and where the n-th of them is."""
-    *shape, length = rows.shape
+def _all_terms(code: Code, *operands: Array) -> tuple[Value, Terms]:
+    """How many terms each sum has, and the operands' elements for the n-th of a tile of sums."""
+
+    def nth(n: Value, j: Value, width: int) -> list[Array]:
+        corner = [arrays.ZERO, arrays.ZERO, j, n]
+        return [rolling.block(code, x, corner, (*x.shape[:2], width, 1)) for x in operands]
+
+    return constant(operands[0].shape[3]), nth
+
+
+def _nonzero_terms(code: Code, left: Array, right: Array) -> tuple[Value, Terms]:
+    """As `_all_terms`, without those whose left factors are zero in all lanes that matter."""
+    (_, height, _, length), dtype = left.shape, arrays.dtype_of(left)
+    kept = rolling.allocate(code, dtype, (length, height))
     places, count = code.allocate(f"[{length} x i32]"), Variable(code, arrays.ZERO, varying=False)
     with code.repeat(length) as k:
-        column = rolling.block(code, rows, [*[arrays.ZERO] * len(shape), k], (*shape, 1))
-        tests = (scalars.with_number("ne", code, x, 0) for x in arrays.elements(code, column).flat)
-        counts = scalars.both(code, code.mask, reduce(partial(apply, "or", code), tests))
-        code.do(f"store i32 {k.text}, ptr {address(code, places, so_far := count.get())}", places)
-        count.set(scalars.add(code, so_far, scalars.convert(code, code.any(counts), INT)))
+        n, column = count.get(), _all_terms(code, left)[1](k, arrays.ZERO, 1)[0]
+        factors = arrays.elements(code, column).reshape(1, height)
+        rolling.store(code, rolling.block(code, kept, [n], [1]), factors)
+        code.do(f"store i32 {k.text}, ptr {address(code, places, n)}", places)
+        bits = reduce(partial(apply, "or", code), (to_word(code, x) for x in factors.flat))
+        counts = scalars.with_number("ne", code, from_word(code, bits, dtype), 0)
+        counts = code.any(scalars.both(code, code.mask, counts))
+        count.set(scalars.add(code, n, scalars.convert(code, counts, INT)))
 
-    def place(n: Value) -> Value:
-        return Value(code.assign(f"load i32, ptr {address(code, places, n)}", pure=False), INT)
+    def nth(n: Value, j: Value, width: int) -> list[Array]:
+        k = Value(code.assign(f"load i32, ptr {address(code, places, n)}", pure=False), INT)
+        parts = _all_terms(code, left, right)[1](k, j, width)
+        if isinstance(left, Formula):  # otherwise nothing reads what was kept, and that is dropped
+            column = arrays.part(rolling.block(code, kept, [n], [1]), ..., None, None)
+            parts[0] = arrays.broadcast(column, parts[1].shape)
+        return parts
 
-    return count.get(), place
+    return count.get(), nth
 
 
-def _fold_in_loops(code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array) -> Array:
+def _fold_in_loops(
+    code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array, terms: Any = _all_terms
+) -> Array:
     """As `_fold`, for strided arrays of [batch, rows, columns, terms], a tile at a time."""
     batch, rows, columns, length = operands[0].shape
     if columns == 1 < rows:
         turned = (arrays.rearrange(x, lambda x: x.swapaxes(1, 2)) for x in reversed(operands))
-        return _fold_in_loops(code, name, term, dtype, *turned)
+        return _fold_in_loops(code, name, term, dtype, *turned, terms=terms)
     result = rolling.allocate(code, dtype, (batch, rows, columns))
     most = (1, _SUMS_AT_ONCE) if rows == 1 else (3 if code.lanes == 8 else 4, 4)  # fill registers
-    skips = code.finite and len(operands) == 2 and min(columns, length) >= _SUMS_AT_ONCE
     with _tiles(code, batch, 1) as (b, _), _tiles(code, rows, most[0]) as (i, height):
-        terms: tuple[int | Value, Callable[[Value], Value]] = length, lambda n: n
-        if skips:
-            terms = _nonzero_terms(code, rolling.block(code, operands[0], [b, i], (1, height, 1)))
+        strips = [rolling.block(code, x, [b, i], (1, height)) for x in operands]
+        count, nth = terms(code, *strips)
         with _tiles(code, columns, most[1]) as (j, width):
-            tile = 1, height, width
-            parts = [rolling.block(code, x, [b, i, j], tile) for x in operands]
-            if length <= _SHORT:
-                totals = _fold(code, name, term, dtype, *parts)
+            totals = np.full((1, height, width), identity(name, dtype), object)
+
+            def add_term(totals: np.ndarray, n: Value) -> np.ndarray:
+                parts, sums = nth(n, j, width), []
+                for at in range(width):  # in this order, few loads are held at once
+                    new = arrays.each(term, code, *(arrays.part(x, ..., at, 0) for x in parts))
+                    sums.append(arrays.each(OPERATIONS[name], code, totals[..., at], new))
+                return np.stack(sums, axis=-1)
+
+            if count.known is not None and length <= _SHORT:
+                totals = reduce(add_term, map(constant, range(length)), totals)
             else:
-                running = Carry(code, [np.full(tile, identity(name, dtype), object)])
-                with code.repeat(terms[0]) as n:
-                    starts, new = [*[arrays.ZERO] * 3, terms[1](n)], []
-                    column = [rolling.block(code, x, starts, (*tile, 1)) for x in parts]
-                    for at in range(width):  # in this order, few loads are held at once
-                        some = (arrays.part(x, ..., at, 0) for x in column)
-                        old = arrays.part(running.get()[0], ..., at)
-                        added = arrays.each(term, code, *some)
-                        new.append(arrays.each(OPERATIONS[name], code, old, added))
-                    running.set([np.stack(new, axis=-1)])
-                (totals,) = running.get()
-            rolling.store(code, rolling.block(code, result, [b, i, j], tile), totals)
+                running = Carry(code, [totals])
+                with code.repeat(count) as n:
+                    running.set([add_term(arrays.elements(code, *running.get()), n)])
+                totals = arrays.elements(code, *running.get())
+            rolling.store(code, rolling.block(code, result, [b, i, j], totals.shape), totals)
     return result
 
 
@@ -156,21 +177,22 @@ def _is_zero(array: Array) -> bool:
     return (numbers := arrays.numbers_of(array)) is not None and not numbers.any()
 
 
-@rule("dot_general")
+@rule("dot_general", fuses=True)
 def _dot(code: Code, equation: JaxprEqn, left: Array, right: Array) -> Array:
     summed, batched = equation.params["dimension_numbers"]
     result, fold = result_type(equation), _fold
     if code.finite and any(_is_zero(x) for x in (left, right)):
         return arrays.zeros(result)
-    left, right = map(_grouped, (left, right), batched, summed)
+    left, right = map(_grouped, (left, rolling.computed(code, right)), batched, summed)
     shape = (left.shape[1], left.shape[0], right.shape[0], left.shape[2])
     to_spill = sum(x.size for x in (left, right) if isinstance(x, np.ndarray))
-    if math.prod(shape) > max(_MOST_PRODUCTS, 2 * to_spill):
-        left, right, fold = (
-            rolling.strided(code, left),
-            rolling.strided(code, right),
-            _fold_in_loops,
-        )
+    loops = math.prod(shape) > max(_MOST_PRODUCTS, _PER_SPILL * to_spill)
+    skips = loops and code.finite and min(max(shape[1:3]), shape[3]) >= _SUMS_AT_ONCE
+    if not (skips and shape[2] > 1):  # which reads each element of the left once
+        left = rolling.computed(code, left)
+    if loops:
+        left, right = rolling.strided(code, left), rolling.strided(code, right)
+        fold = partial(_fold_in_loops, terms=_nonzero_terms if skips else _all_terms)
 
     def spread(array: Array, new_axis: int) -> Array:
         widened = arrays.rearrange(array, lambda x: np.expand_dims(x.swapaxes(0, 1), new_axis))
