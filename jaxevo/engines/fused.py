@@ -11,7 +11,7 @@ from jaxevo._internal import devices, trees, turns
 from jaxevo._internal.trees import PyTree, Signature
 from jaxevo.engines import sharding, templates
 from jaxevo.fused import cpu, cuda, regrouping
-from jaxevo.fused.code import INT, UINT, Unsupported
+from jaxevo.fused.code import INT, UINT, Unsupported, compiler_fault
 from jaxevo.fused.kernel import Program, call_in_jax
 from jaxevo.fused.loop import Loop
 from jaxevo.fused.memory import GROUP
@@ -120,11 +120,6 @@ class FusedEngine:
 
     def _run_inside_xla(self, table: jax.Array, rows: jax.Array, count: jax.Array) -> jax.Array:
         return call_in_jax(self.kernel.launch, self._program, table, rows, count)
-
-
-def compiler_fault(error: Exception) -> str:
-    """A reason, in one line, that completes "The rollout ..."."""
-    return f"meets a fault in the compiler ({error!r:.200})"
 
 
 def lanes(on_cpu: bool = False) -> int:

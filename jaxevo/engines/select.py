@@ -12,10 +12,10 @@ from jaxevo._internal.ranges import require_among
 from jaxevo._internal.trees import PyTree, count_items
 from jaxevo.engines.base import Engine
 from jaxevo.engines.first_use import CheckedGpuEngine, checked_cpu_engine
-from jaxevo.engines.fused import compiler_fault, lanes
+from jaxevo.engines.fused import lanes
 from jaxevo.engines.placement import Placement
 from jaxevo.engines.xla import XlaEngine
-from jaxevo.fused.code import Unsupported
+from jaxevo.fused.code import Unsupported, compiler_fault
 from jaxevo.fused.loop import Loop
 
 __all__ = ["ENGINES", "compile_engine", "lanes"]

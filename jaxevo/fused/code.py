@@ -29,6 +29,11 @@ class Unsupported(Exception):
     located = False  # whether the message names a line of the user's source yet
 
 
+def compiler_fault(error: Exception) -> str:
+    """A reason, in one line, that completes "The rollout ..."."""
+    return f"meets a fault in the compiler ({error!r:.200})"
+
+
 @dataclass(eq=False, slots=True)
 class Value:
     """One number of one item: a vector with an element for each lane if it is `varying`.

@@ -15,7 +15,7 @@ from jax.interpreters import ad, batching, mlir
 
 from jaxevo._internal.trees import PyTree
 from jaxevo.fused import cpu, cuda
-from jaxevo.fused.code import INT, Unsupported
+from jaxevo.fused.code import INT, Unsupported, compiler_fault
 from jaxevo.fused.kernel import Program, call_in_jax
 from jaxevo.fused.loop import Loop
 from jaxevo.fused.lowering import composite, depends, type_of
@@ -28,9 +28,18 @@ _TINY, _SHORT = 250, 1000  # numbers that a function computes
 _MOST_LANES = 32
 _LARGEST_CONSTANT = 4096  # elements. A larger array is handed to the kernel, not compiled in.
 
-# Computes `body` for `size` items. Operands that are `mapped`, and all results, have them stacked.
-_batch = Primitive("fused_vmap")
-_batch.multiple_results = True
+
+class _Batch(Primitive):
+    """Computes `body` for `size` items. `mapped` operands, and all results, have them stacked."""
+
+    multiple_results = True
+
+    def is_high(self, *_: Any, **__: Any) -> bool:
+        """JAX's high-level primitives in the body are expanded when that is traced for a kernel."""
+        return False
+
+
+_batch = _Batch("fused_vmap")
 
 
 def vmap[F: Callable](
@@ -83,9 +92,9 @@ def vmap[F: Callable](
         try:
             return jitted(structure, others, arrays)
         except (TypeError, IndexError, ValueError) as error:
-            refusal = Unsupported(f"cannot be traced under jit ({type(error).__name__})")
+            reason = f"cannot be traced under jit ({type(error).__name__})"
         results = plain(*args, **kwargs)  # if the call itself is wrong, JAX says so here
-        _give_up(refusal, strict)
+        _give_up(reason, strict)
         return results
 
     return cast(F, call)
@@ -98,17 +107,17 @@ def _unless_array(leaf: Any) -> tuple | None:
     return leaf, type(leaf), isinstance(leaf, float | np.floating) and np.signbit(leaf)
 
 
-def _give_up(refusal: Unsupported, strict: bool) -> None:
+def _give_up(reason: str, strict: bool) -> None:
     if strict:
-        raise Unsupported(f"The function {refusal}.") from None
-    _log.warning("Using jax.vmap, because the function %s.", refusal)
+        raise Unsupported(f"The function {reason}.")
+    _log.warning("Using jax.vmap, because the function %s.", reason)
 
 
 def _one_item(function: Callable, strict: bool, /, *args: Any, **kwargs: Any) -> PyTree:
     """Binds a batch of one. Its operands are all that the function reads, however it got them."""
     closed, shapes = jax.make_jaxpr(lambda: function(*args, **kwargs), return_shape=True)()
     if closed.effects:
-        _give_up(Unsupported("has side effects or uses the mapped axis by name"), strict)
+        _give_up("has side effects or uses the mapped axis by name", strict)
         return function(*args, **kwargs)
     given = [isinstance(x, Tracer) or x.size > _LARGEST_CONSTANT for x in closed.consts]
     small = [None if is_given else x for x, is_given in zip(closed.consts, given, strict=True)]
@@ -216,8 +225,9 @@ def _in_kernel(compile_: Callable, *operands: jax.Array, **params: Any) -> Array
     try:
         program = Program(Loop.once(play), shared, items)
         kernel = compile_(program)
-    except Unsupported as refusal:
-        _give_up(refusal, params["strict"])
+    except Exception as error:  # JAX has traced the function, so the error is not its author's
+        reason = str(error) if isinstance(error, Unsupported) else compiler_fault(error)
+        _give_up(reason, params["strict"])
         return _in_xla(*operands, **params)
     table = program.shared.pack_in_jax(shared, padding=GROUP)
     rows = program.item.pack_in_jax(items, (size,))

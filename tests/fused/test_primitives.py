@@ -291,6 +291,7 @@ SPECIAL = {
     "digamma": lambda s, t: (lax.digamma(positive(t)), lax.digamma(jnp.nan_to_num(t["a"]) / 4)),
     "nextafter": lambda s, t: lax.nextafter(t["x"], t["y"]).view(int),
     "half turns": lambda s, t: [getattr(lax, name, jnp.sin)(t["x"]) for name in ("sinpi", "cospi")],
+    "cumlogsumexp": lambda s, t: lax.cumlogsumexp(abs(t["a"]), reverse=True),
     "polynomial": lambda s, t: jnp.polyval(abs(s["short"]), positive(t)),
     "fma": lambda s, t: getattr(lax, "fma", lax.clamp)(t["x"], t["y"], t["z"]),
     "igamma": lambda s, t: jax.scipy.special.gammainc(positive(t), positive(t, "y")),
@@ -428,6 +429,7 @@ def test_every_rule_is_tested():
     only_in_some_versions = {"log2", "one_minus_square", "closed_call", "eval_jaxpr", "empty2"}
     only_in_some_versions |= {"fma", "fmuladd", "sinpi", "cospi", "stage", "eq_to"}
     tested |= {"geqrf", "householder_product"}  # of which JAX makes `qr`
+    tested |= {"fused_vmap"}  # in test_vmap.py
     assert set(RULES) - tested <= only_in_some_versions
 
 

@@ -9,7 +9,7 @@ import pytest
 from jax import lax
 
 from jaxevo import fused
-from jaxevo.fused import cpu
+from jaxevo.fused import cpu, llvm
 
 X = np.random.default_rng(0).normal(size=(37, 3)).astype(np.float32)
 Y = np.float32([1, 2, 3])
@@ -60,6 +60,9 @@ CALLS = {
     ),
     "types": lambda vmap: vmap(lambda k, a, b, p: (jax.random.split(k), a * a, b - 9, ~p))(
         jax.random.split(jax.random.key(0), 37), np.int8(X * 40), np.uint16(abs(X)), X > 0
+    ),
+    "high-level primitives": lambda vmap: vmap(lambda x: jnp.searchsorted(Y, jnp.frexp(x)[0] * 4))(
+        X
     ),
     "64 bits": in_64_bits,
     "in a scan": lambda vmap: lax.scan(lambda x, y: (vmap(jnp.add, (0, None))(x, y), 0), X, Y)[0],
@@ -117,6 +120,12 @@ def test_jax_takes_what_is_refused_unless_strict(function, reason, caplog):
     assert reason in caplog.text
     with pytest.raises(fused.Unsupported, match=reason):
         strict(function, axis_name="items")(X)
+
+
+def test_jax_takes_over_after_a_fault_of_the_compiler(monkeypatch, caplog):
+    monkeypatch.setattr(llvm, "build", lambda *_: {}["broken"])
+    assert_alike(fused.vmap(damped)(X, X), jax.vmap(damped)(X, X))
+    assert "fault in the compiler (KeyError('broken'))" in caplog.text
 
 
 def test_a_wrong_call_gets_the_error_of_jax():

@@ -216,16 +216,15 @@ def _running(x: jax.Array, name: str, axis: int, reverse: bool) -> jax.Array:
     name = name.removeprefix("cum")
     name = _COMBINERS.get(name, name)
     x = jnp.moveaxis(x, axis, 0)
+    combine, name = (jnp.logaddexp, "max") if name == "logsumexp" else (getattr(lax, name), name)
     first = jnp.full(x.shape[1:], identity(name, x.dtype).known)
-    _, totals = lax.scan(
-        lambda total, x: (getattr(lax, name)(total, x),) * 2, first, x, reverse=reverse
-    )
+    _, totals = lax.scan(lambda total, x: (combine(total, x),) * 2, first, x, reverse=reverse)
     return jnp.moveaxis(totals, 0, axis)
 
 
-@rule("cumsum", "cumprod", "cummax", "cummin")
+@rule("cumsum", "cumprod", "cummax", "cummin", "cumlogsumexp")
 def _cumulate(code: Code, equation: JaxprEqn, array: Array) -> Array | list[Array]:
-    if _needs_loops(array):
+    if _needs_loops(array) or equation.primitive.name == "cumlogsumexp":
         return _in_jax(_running, code, equation, array)
     name, axis = equation.primitive.name.removeprefix("cum"), equation.params["axis"]
     combine = np.frompyfunc(partial(OPERATIONS[_COMBINERS.get(name, name)], code), 2, 1)
