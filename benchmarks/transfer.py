@@ -33,6 +33,7 @@ class Options:
 
 def _row(run: "Run", track: str, ticks: int) -> Row:
     env = {"track": track, "ticks": ticks, "grip_spread": 0, "mass_spread": 0, "sensor_noise": 0}
+    env |= {"opponents": 0, "starts": 1, "noise_spread": 0}
     twin, real = (
         run.evaluate(where, env=env)["results"][run.best_run] for where in ("twin", "real")
     )

@@ -1,7 +1,7 @@
 # A spiking driver that overtakes on track 1. It begins as snn_best_track1, with sensors for cars.
 extends: snn_best_track1
 start_from: pretrained:snn_best_track1
-generations: 120
+generations: 121
 population: 96
 episodes: 3
 env:
@@ -26,4 +26,5 @@ algorithm:
   schedule_generations: 120
 fitness: {damage: -0.25, place: -80, ticks_off_road: -0.2}
 validation: {episodes: 128, every: 20}
-stages: []
+stages:  # A whole race at the end, which is then what `evaluate` and reports show.
+  - {generation: 120, episodes: 1, env: {ticks: 7500, opponents: 6, starts: 1}}

@@ -221,7 +221,7 @@ def compare(
     if loaded:
         how = {"simulator": simulator, "episodes": episodes, "seed": seed, "engine": engine}
         reference = loaded.get(name) or next(iter(loaded.values()))
-        contenders.require_measure(loaded, reference, measure)
+        contenders.require_measure(loaded, reference, measure, env)
         protocol["better"] = better or _better(reference, measure)
         scored = contenders.score(loaded, reference, measure, env=env, **how)
         given, champions = given | scored.values, scored.champions

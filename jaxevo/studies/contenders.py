@@ -93,10 +93,14 @@ def _weights(reference: Run, measure: str) -> Mapping[str, float]:
     return reference.task.weights if measure == "fitness" else {measure: 1.0}
 
 
-def require_measure(runs: Mapping[str, Run], reference: Run, measure: str) -> None:
+def require_measure(
+    runs: Mapping[str, Run], reference: Run, measure: str, env: Mapping[str, Any] | None
+) -> None:
     """Refuses a measure, or a term of the reference's fitness, that one of the runs lacks."""
     for name, run in runs.items():
         measures = run.checkpoint.champions.measures
+        if env and "twin" in run.env.simulators:  # other keys may bring others, as opponents do
+            measures = {**measures, **run.task_with("twin", env).trace().measures}
         for absent in _weights(reference, measure).keys() - measures.keys():
             raise InputError(f"For {name}: {unknown('measure', absent, ['fitness', *measures])}")
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo import fused
 from jaxevo._internal.errors import require
 from jaxevo._internal.precision import in_32_bits
 from jaxevo._internal.ranges import require_seed
@@ -57,7 +58,7 @@ class CircuitVectorEnv(SeededVectorEnv):
         limit = -1 if max_episode_steps is None else max_episode_steps
         super().__init__(num_envs, *gymnasium_spaces(self._twin.spaces), limit)
         self._world = jax.device_put(self._twin.world(np.zeros(1, np.int32)))
-        self._advance = jax.jit(jax.vmap(self._trace, (None, 0, 0, 0, 0)))
+        self._advance = jax.jit(fused.vmap(self._trace, (None, 0, 0, 0, 0)))
         self._paid, self._steps = np.zeros(num_envs), np.zeros(num_envs, int)
         self._state: PyTree = None
 
