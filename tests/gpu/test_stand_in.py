@@ -22,7 +22,7 @@ from jaxevo.fused import cuda, quotients
 from jaxevo.fused.code import Unsupported
 from jaxevo.fused.loop import Loop
 from jaxevo.rollout import Trial, rollout
-from tests.fused import test_primitives as primitives
+from tests.fused import cases
 from tests.fused.programs import once
 from tests.gpu import ptx
 from tests.studies import test_sharing as sharing
@@ -112,8 +112,8 @@ BASIC_RULES = [(group, 90) for group in ("arithmetic", "functions", "indexing", 
 def test_the_rules_give_the_cpus_values(machine, group, capability):
     """The rules for arrays and algebra are made of these."""
     machine.become(capability)
-    shared, items = primitives.inputs()
-    loop = once(primitives.all_cases(group))
+    shared, items = cases.inputs()
+    loop = once(cases.all_cases(group))
     gpu, cpu = (FusedEngine(loop, shared, items, x)(shared, items) for x in (False, True))
     for name in cpu:
         for ours, theirs in zip(*map(jax.tree.leaves, (gpu[name], cpu[name])), strict=True):
