@@ -23,7 +23,15 @@ _MAX_STACK_BYTES = 2**18
 
 
 class Unsupported(Exception):
-    """The code is beyond this compiler. The message says why, and names the line."""
+    """The code is beyond this compiler. The message says why, and names the line.
+
+    Example:
+        >>> try:
+        ...     jaxevo.fused.vmap(jnp.fft.fft, strict=True)(jnp.ones((2, 4)))
+        ... except Unsupported:
+        ...     print("refused")
+        refused
+    """
 
     # Inside the compiler, a message completes "The rollout ..." or "The function ...".
     located = False  # whether the message names a line of the user's source yet
