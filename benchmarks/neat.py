@@ -34,6 +34,7 @@ class Options:
         generations: After so many, a run has failed (300).
         seed: Of the first run (0).
         peer: Whether neat-python takes part (true).
+        peer_s: It is stopped after so long on a task; the ratios are then lower bounds (600).
         out: The folder for the JSON and the plot (results).
     """
 
@@ -42,6 +43,7 @@ class Options:
     generations: int = 300
     seed: int = 0
     peer: bool = True
+    peer_s: float = 600.0
     out: str = common.OUT
 
 
@@ -93,10 +95,10 @@ def _timed(solve: Callable[[int], int | None], options: Options) -> Row:
     began = time.process_time()
     needed = [solve(options.seed + run) for run in range(options.runs)]
     search_s = time.process_time() - began
-    played = [generations or options.generations for generations in needed]
+    solved = [generations for generations in needed if generations]
     return {
-        "solved": f"{sum(map(bool, needed))}/{len(needed)}",
-        "mean_generations": statistics.fmean(played),
+        "solved": f"{len(solved)}/{len(needed)}",
+        "mean_generations": statistics.fmean(solved) if solved else None,
         "search_s": search_s,
     }
 
@@ -108,9 +110,8 @@ def _compare(task: str, options: Options) -> list[Row]:
     ours = {"task": task, "library": "jaxevo", **_timed(solve, options), "compile_s": compile_s}
     if not options.peer:
         return [ours]
-    theirs = _timed(
-        functools.partial(neat_peer.solve, task, POPULATION, options.generations), options
-    )
+    limits = options.generations, time.process_time() + options.peer_s
+    theirs = _timed(functools.partial(neat_peer.solve, task, POPULATION, *limits), options)
     ours["speed_up"] = theirs["search_s"] / ours["search_s"]
     ours["with_compiling"] = theirs["search_s"] / (ours["search_s"] + compile_s)
     return [ours, {"task": task, "library": "neat-python", **theirs}]

@@ -3,6 +3,7 @@
 import configparser
 import math
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -85,8 +86,8 @@ class _Solved(Exception):
     pass
 
 
-def solve(task: str, population: int, generations: int, seed: int) -> int | None:
-    """How many generations one run takes, if it succeeds. It stops at its first solver."""
+def solve(task: str, population: int, generations: int, deadline: float, seed: int) -> int | None:
+    """How many generations a run takes to its first solver, if that is within both limits."""
     import neat
 
     play, inputs = TASKS[task]
@@ -105,10 +106,14 @@ def solve(task: str, population: int, generations: int, seed: int) -> int | None
             )
             if solved:
                 raise _Solved
+            if time.process_time() > deadline:
+                raise TimeoutError
 
     search = neat.Population(config, seed=seed)
     try:
         search.run(evaluate, generations)
     except _Solved:
         return search.generation + 1
+    except TimeoutError:
+        return None
     return None

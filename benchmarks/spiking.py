@@ -62,8 +62,11 @@ class Options:
     The statistics are those of jaxevo.compare. Speeds are ticks for each second of CPU time.
 
     Attributes:
-        study: parts (neurons, rules and NEAT) or codings, both scored in real TORCS; or faults,
-            where the car changes in mid-race, scored in the twin.
+        study: parts (neurons, rules and NEAT), codings, or faults, where the twin's car changes in
+            mid-race.
+        simulator: Where all champions are scored: twin (the default) or real.
+        real_ticks: Each setting's best champion also races so long in real TORCS, unless this is
+            0 or the study is faults (3500).
         runs: Of each setting (10).
         evaluations: In each run, without retests; by default the experiment's own.
         engines: Also times the champions on the fused and xla engines (false).
@@ -73,6 +76,8 @@ class Options:
     """
 
     study: str = "parts"
+    simulator: str = "twin"
+    real_ticks: int = 3500
     runs: int = 10
     evaluations: int | None = None
     engines: bool = False
@@ -133,14 +138,18 @@ def main(words: Sequence[str]) -> None:
     """Trains, scores, prints and saves."""
     options = cli.parse(Options, words, "python -m benchmarks.spiking [key=value ...]")
     require_among("study", options.study, STUDIES)
+    require_among("simulator", options.simulator, ("twin", "real"))
     require_within("runs", options.runs, 2, 1000)
     common.check_out(options.out)
     cli.configure_jax()
     runs = _train(options)
-    found = jaxevo.compare(runs, simulator="twin" if options.study == "faults" else "real")
+    found = jaxevo.compare(runs, simulator=options.simulator)
     rows = found.table[["name", "iqm", "iqm_low", "iqm_high", "verdict"]].to_dict("records")
     for row, run in zip(rows, runs.values(), strict=True):
         row |= _driving(found.champions[row["name"]]) | {"engine": run.summary["engine"]}
+        if options.real_ticks and options.study != "faults":
+            drive = jaxevo.plots.record_drive(run, "real", env={"ticks": options.real_ticks})
+            row["real_lap_s"] = drive.measures["best_lap_s"]
         if options.engines:
             row |= {f"{x}_ticks_s": _ticks_per_cpu_s(run, x) for x in ("fused", "xla")}
             row["ratio"] = row["fused_ticks_s"] / row["xla_ticks_s"]

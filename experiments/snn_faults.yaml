@@ -1,6 +1,6 @@
 # In mid-race the car loses grip, a sensor or true steering. Its driver's weights can change.
 runs: 10
-generations: 60
+generations: 40
 population: 24
 episodes: 4
 env:
@@ -9,7 +9,7 @@ env:
   ticks: 2500
   angle_range_rad: 0.8
   stall_ticks: 250
-  faults: {grip: 0.3, sensor: 1, steering: 0.15}
+  faults: {grip: 0.3, sensor: 1, steering: 0.3}
   fault_tick: 500
 controller:
   name: spiking
