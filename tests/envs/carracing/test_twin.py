@@ -101,3 +101,14 @@ def test_reset_leaves_the_car_where_box2d_does():
 def test_bad_keys_are_refused(keys, cause):
     with pytest.raises(InputError, match=cause):
         CarRacing(**keys)
+
+
+def test_tiles_are_marked_and_counted_across_words_and_the_laps_end():
+    random, laps = np.random.default_rng(0), np.repeat([288, 289, 290, 291, 512], 512)
+    tiles = np.int32((np.arange(len(laps))[:, None] + np.arange(4)) % laps[:, None])
+    chosen = random.random(tiles.shape) < 0.8
+    expected = np.zeros((len(laps), 512), bool)
+    np.put_along_axis(expected, tiles, chosen, axis=1)
+    masks = jax.jit(jax.vmap(twin._bitmask))(tiles, chosen)
+    np.testing.assert_array_equal(masks, np.packbits(expected, 1, bitorder="little").view("<u4"))
+    np.testing.assert_array_equal(jax.jit(jax.vmap(twin._count_neighbours))(masks), chosen.sum(1))
