@@ -5,7 +5,6 @@ population: 64
 episodes: 6
 env:
   track: [a-speedway, g-track-1, street-1, "generated:1..125"]
-  ticks: 1600
   opponents: 2
   opponent_pace: 0.93
   grip_spread: 0.05

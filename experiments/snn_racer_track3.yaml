@@ -1,9 +1,4 @@
 # A spiking driver that overtakes on track 3. It begins as snn_best_track3, with sensors for cars.
 extends: snn_racer_track2
 start_from: pretrained:snn_best_track3
-generations: 41
 env: {track: street-1, starts: 16, noise_spread: 1.2}
-algorithm: {schedule_generations: 40}
-validation: {episodes: 16}
-stages:
-  - {generation: 40, episodes: 1, env: {ticks: 10000, opponents: 6, starts: 1}}

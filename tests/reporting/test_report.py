@@ -63,6 +63,21 @@ def test_the_replay_has_a_lap_of_the_twin_and_one_of_torcs(paper):
     assert twin["rows"][-1][0] == pytest.approx(real["rows"][-1][0], rel=0.03)
 
 
+def test_a_race_is_replayed_with_all_its_cars_and_a_coevolution_has_a_tournament(tmp_path):
+    keys = {"runs": 1, "generations": 2, "population": 4, "env": {"ticks": 150, "grid_place": 3}}
+    run = jaxevo.evolve("snn_coevolution", out=tmp_path / "run", quiet=True, **keys)
+    write_report([run], tmp_path / "report")
+    page = page_in(tmp_path / "report")
+    assert {"Places, twin", "Places, TORCS", "Tournament between generations"} <= {
+        *page.xpath("//h3/text()")
+    }
+    twin, real = map(json.loads, page.xpath("//script[@type='application/json']/text()"))
+    assert [len(race["cars"]) for race in (twin, real)] == [3, 3]
+    for one, other in zip(twin["cars"], real["cars"], strict=True):
+        assert one["rows"][0] == pytest.approx(other["rows"][0], abs=0.2)  # on the grid
+        assert other["rows"][-1][4] > 20  # km/h
+
+
 def test_a_name_stays_text_and_an_untrusted_class_is_not_imported(toy, tmp_path):
     report.main([f"run={toy.folder}", f"out={tmp_path}"])
     page = page_in(tmp_path)

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import jaxevo
-from benchmarks import contacts
+from benchmarks import championship, contacts
 from jaxevo.envs.circuit.env import Circuit
 from jaxevo.envs.circuit.real.client import Client
-from jaxevo.torcs.drivers import load_driver
+from jaxevo.torcs.drivers import Result, load_driver
 from jaxevo.torcs.races import race
 from tests.torcs.scr import FULL_BRAKE
 from tests.torcs.test_commands import serve  # noqa: F401 (a fixture)
@@ -95,3 +95,16 @@ def test_a_car_that_was_driven_into_a_wall_gets_going_again(steer):
     assert -1 in gears
     assert sensors.raced_m > 150
     assert abs(sensors.track_position) < 1
+
+
+def test_the_championships_points_go_to_places_the_fastest_lap_and_the_least_damage():
+    def result(name, lap_s, damage, retired=False):
+        return Result(name, (), lap_s, 0, damage, 0, 0, None, retired)
+
+    results = [
+        result("a", 31, 900),
+        result("b", 32, 5),
+        result("c", 30, 0, True),
+        result("d", None, 0, True),
+    ]
+    assert championship.points(results) == {"a": 10, "b": 10, "c": 2, "d": 0}

@@ -148,3 +148,10 @@ def test_a_track_file_is_watched_and_read_anew(tmp_path):
     assert content != after.external_content
     assert after.world(np.zeros(1)).road.courses[0, 2] == width_m / 2
     assert before.world(np.zeros(1)).road.courses[0, 2] == width_m
+
+
+def test_a_run_among_opponents_can_be_evaluated_alone():
+    run = jaxevo.load("pretrained:snn_racer_track1")
+    assert run.task.weights.keys() - run.task_with(None, {"opponents": 0}).weights.keys() == {
+        "place"
+    }

@@ -64,7 +64,7 @@ def test_a_verge_that_ends_at_once_puts_no_barrier_across_the_road(track):
     assert result["damage"] < 100
 
 
-def test_the_rails_across_ole_road_are_no_ramp():
+def test_the_ridges_across_ole_road_are_no_ramp():
     """In TORCS the generalist crosses them, 1,222 m into the lap, at 213 km/h and unharmed."""
     env = {"track": "ole-road-1", "ticks": 2000, "sensor_noise": 0.001}
     (result,) = jaxevo.load("pretrained:snn_generalist").evaluate(env=env, episodes=8)["results"]
