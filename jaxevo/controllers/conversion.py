@@ -54,8 +54,8 @@ def converter(source: Sigmoid, target: Spiking, spaces: Spaces) -> Callable[[Lay
     _require_convertible(source, target)
     start = target.init(spaces, jax.random.key(0))
     rates = _rates(target)
-    hidden = _fit(rates, ACTIVATIONS[source.activation](_SUMS), is_scalable=True)
-    wanted = np.clip(ACTIVATIONS[source.output](_SUMS), 0, 1)
+    hidden = _fit(rates, ACTIVATIONS[source.activation](_SUMS), is_scalable=True)  # type: ignore[arg-type]
+    wanted = np.clip(ACTIVATIONS[source.output](_SUMS), 0, 1)  # type: ignore[arg-type]
     output = _fit(np.minimum(rates, 1), wanted, is_scalable=False)
 
     def convert(layers: Layers) -> Weights:
@@ -70,7 +70,7 @@ def converter(source: Sigmoid, target: Spiking, spaces: Spaces) -> Callable[[Lay
             if from_below is not None:
                 bias = bias + hidden.floor * from_below.sum(axis=1)
                 from_below = hidden.factor * from_below
-            scaled = jax.tree.map(scale.dot, Layer(from_inputs, from_below, None, bias))
+            scaled = jax.tree.map(scale.dot, Layer(from_inputs, from_below, None, bias))  # type: ignore[arg-type]
             converted.append(scaled._replace(bias=scaled.bias + fit.offset / target.input_gain))
         return start._replace(layers=tuple(converted))
 

@@ -41,12 +41,14 @@ class ParallelGame(ParallelEnv):
         require(players_of(game) > 1, "A ParallelGame needs several players, as with opponents=3.")
         self._game, self._random = game, np.random.default_rng()
         self._seats = {f"player_{player}": player for player in range(game.players)}
-        self.possible_agents, self.agents = list(self._seats), []
+        self.possible_agents = list(self._seats)
+        self.agents: list[str] = []
         spaces = gymnasium_spaces(game.spaces)
         self.observation_spaces, self.action_spaces = (
             {agent: copy.deepcopy(space) for agent in self._seats} for space in spaces
         )
-        self._start, self._step, self._view = map(jax.jit, (game.reset, game.step, self._trace))
+        self._start, self._step = jax.jit(game.reset), jax.jit(game.step)
+        self._view = jax.jit(self._trace)
 
     def observation_space(self, agent: str) -> gymnasium.Space:
         """What an agent sees."""

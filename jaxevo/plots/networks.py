@@ -138,7 +138,8 @@ def plot_network(ax: Axes, agent: Agent) -> None:
     for x, column in enumerate(columns):
         points = np.reshape([places[name] for name in column], (-1, 2))
         is_end = x in (0, len(columns) - 1)
-        ax.scatter(*points.T, s=size**2, c=INK if is_end else "white", edgecolors=INK, zorder=3)
+        fill = INK if is_end else "white"
+        ax.scatter(points[:, 0], points[:, 1], s=size**2, c=fill, edgecolors=INK, zorder=3)
         for name in column if is_end else ():
             where = {"xytext": (8 if x else -8, 0), "ha": "left" if x else "right", "va": "center"}
             ax.annotate(as_text(name), places[name], textcoords="offset points", size=size, **where)  # type: ignore[arg-type]

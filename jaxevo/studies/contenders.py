@@ -98,7 +98,7 @@ def require_measure(
 ) -> None:
     """Refuses a measure, or a term of the reference's fitness, that one of the runs lacks."""
     for name, run in runs.items():
-        measures = run.checkpoint.champions.measures
+        measures: Mapping[str, Any] = run.checkpoint.champions.measures
         if env and "twin" in run.env.simulators:  # other keys may bring others, as opponents do
             measures = {**measures, **run.task_with("twin", env).trace().measures}
         for absent in _weights(reference, measure).keys() - measures.keys():

@@ -95,7 +95,7 @@ class Playground(Adapter):
         distinct, slots = np.unique(seeds, return_inverse=True)
         slots = np.pad(slots, (0, -len(slots) % _ROWS))
         counters = np.int32(self.ticks), np.float32(0)
-        starts = [State(*self.task.start(seed), *counters) for seed in distinct.tolist()]
+        starts = [State(*self.task.start(seed), *counters) for seed in distinct.tolist()]  # type: ignore[arg-type]
         return jax.tree.map(lambda *rows: np.array(rows)[slots], *starts)
 
     def reset(self, world: World, episode: Episode) -> State:
