@@ -25,16 +25,15 @@ POSE = ("x", "y", "roll", "pitch", "yaw", "speedGlobalX", "speedGlobalY")
 """What our server, and some others, send besides."""
 
 OTHERS = (7, 4)
-"""The most that our server tells of other cars, if it is asked to: their `scr.SHOWN`."""
+"""The most that our server tells of other cars, if it is asked to: their `scr.SHOWN`, or else 0."""
 
 STATE = np.dtype(
     [(name, np.float32, size if size > 1 else ()) for name, size in SENSOR_SIZES.items()]
     + [(name, np.float32) for name in POSE]
     + [("others", np.float32, OTHERS)]
 )
-"""One tick's state as a record: `state["speedX"]`. What a server leaves out is NaN."""
+"""One tick's state as a record: `state["speedX"]`. A server that sends no pose leaves it NaN."""
 
-_UNKNOWN = np.full(STATE.itemsize // 4, np.nan, np.float32)
 _BEYOND_REASON = 1e30
 _GROUP = re.compile(rb"\((\w+) ([^()]*)\)")
 
@@ -97,7 +96,7 @@ def parse(datagram: bytes) -> np.ndarray | Signal:
         raise _garbled(datagram, str(error)) from None
     if not math.hypot(*numbers) < _BEYOND_REASON or any(abs(x) > _BEYOND_REASON for x in pose):
         raise _garbled(datagram, "a value is NaN or beyond all bounds")
-    state = _UNKNOWN.copy()
+    state = np.zeros(STATE.itemsize // 4, np.float32)
     state[: len(numbers) + len(pose)] = numbers + pose
     return state.view(STATE).reshape(())
 
