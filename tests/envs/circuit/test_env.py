@@ -56,7 +56,7 @@ def test_the_sample_driver_races_as_in_torcs():
 def test_how_races_end():
     standing, crashing, broken = [0, -1], [0.03, 1], [np.nan, 1]
     env = Circuit(track="a-speedway", ticks=3000)
-    measures, ticks, finite = play(env, Fixed(), [standing, crashing, broken], SEEDS)
+    measures, ticks, finite = play(env, Fixed(), [standing, crashing, broken], SEEDS)[:3]
     assert finite.tolist() == [True, True, False]
     assert (ticks[0], measures["finished"][0]) == (3000, 1)
     assert fitness(env, measures)[0] == pytest.approx(3000, abs=20)
