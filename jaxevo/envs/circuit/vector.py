@@ -59,7 +59,8 @@ class CircuitVectorEnv(SeededVectorEnv):
         super().__init__(num_envs, *gymnasium_spaces(self._twin.spaces), limit)
         self._world = jax.device_put(self._twin.world(np.zeros(1, np.int32)))
         self._advance = jax.jit(fused.vmap(self._trace, (None, 0, 0, 0, 0)))
-        self._paid, self._steps = np.zeros(num_envs), np.zeros(num_envs, int)
+        self._paid: np.ndarray = np.zeros(num_envs)
+        self._steps = np.zeros(num_envs, int)
         self._state: PyTree = None
 
     def reset(
@@ -71,11 +72,12 @@ class CircuitVectorEnv(SeededVectorEnv):
         """
         mask, given = self._reseed(seed, options, self._state is not None)
         seeds = np.zeros(self.num_envs, np.int32)
-        for race in np.flatnonzero(mask):
+        for race in np.flatnonzero(mask).tolist():
             require_seed(given[race] or 0)
             seeds[race] = self._next_seed(race) if given[race] is None else given[race]
         if self._state is None:
-            like = jax.eval_shape(self._twin.reset, self._world, Episode(seeds[0], seeds[0]))
+            episode = Episode(jnp.int32(0), jnp.int32(0))
+            like = jax.eval_shape(self._twin.reset, self._world, episode)
             self._state = jax.tree.map(lambda x: np.zeros((len(seeds), *x.shape), x.dtype), like)
         no_actions = np.zeros((self.num_envs, len(self._twin.spaces.actions)), np.float32)
         return self._play(no_actions, np.where(mask, seeds, -1), np.zeros_like(mask))[0], {}
