@@ -35,4 +35,5 @@ def test_the_robots_that_we_compare_with_drive_our_car():
             in_our_car.add(robot.module)
     assert all(laps_s.keys() <= in_our_car for laps_s in papers.ROBOT_LAPS_S.values())
     best = " | ".join(f"{min(laps_s.values()):.2f}" for laps_s in papers.ROBOT_LAPS_S.values())
-    assert f"| TORCS's best robot in our car | {best} |" in (ROOT / "README.md").read_text()
+    readme = (ROOT / "README.md").read_text()
+    assert f"| TORCS's best built-in driver in our car | {best} |" in readme

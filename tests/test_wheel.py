@@ -14,7 +14,8 @@ import sys
 sys.path.insert(0, sys.argv[1])
 import jaxevo
 from jaxevo.config.experiments import experiments, read_experiment
-from jaxevo.runs import folder, launch
+from jaxevo.runs import folder
+from jaxevo.training import launch
 
 assert jaxevo.__file__.startswith(sys.argv[1])
 for name in experiments():

@@ -39,7 +39,8 @@ class Range:
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         def check(value: float) -> float:
             if value not in self:
-                raise pydantic_core.PydanticCustomError("range", f"must be {self}")
+                bound = f"finite and {self}" if value == self.high == math.inf else self
+                raise pydantic_core.PydanticCustomError("range", f"must be {bound}")
             return value
 
         return pydantic_core.core_schema.no_info_after_validator_function(check, handler(source))

@@ -10,13 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo._internal.errors import require, unknown
-from jaxevo._internal.ranges import (
-    NonNegative,
-    Positive,
-    Range,
-    require_among,
-    require_within,
-)
+from jaxevo._internal.ranges import NonNegative, Positive, Range, require_among, require_within
 from jaxevo.controllers import coding, plasticity, synops
 from jaxevo.controllers.base import Controller, WeightMatrix, Wiring
 from jaxevo.controllers.layers import Layer, Layers, adjacency, rewire

@@ -7,10 +7,7 @@ from typing import Annotated, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxevo._internal.ranges import (
-    Range,
-    require_among,
-)
+from jaxevo._internal.ranges import Range, require_among
 from jaxevo.controllers import plasticity
 from jaxevo.controllers.layers import Layer, Layers, weigh
 from jaxevo.controllers.network import MAX_LAYER_SIZE, Network, Synapses

@@ -8,9 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo._internal.errors import require
-from jaxevo._internal.ranges import (
-    Positive,
-)
+from jaxevo._internal.ranges import Positive
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import best_first, inverse, nan_last
 

@@ -13,10 +13,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo._internal.errors import require
-from jaxevo._internal.ranges import (
-    Positive,
-    require_among,
-)
+from jaxevo._internal.ranges import Positive, require_among
 from jaxevo.evolution.sampling import Distribution, Sampling
 from jaxevo.evolution.schedules import Scheduled
 from jaxevo.evolution.variation import normal

@@ -9,16 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.fused.code import (
-    INT,
-    KEY,
-    MAX_INSTRUCTIONS,
-    TYPES,
-    Code,
-    Unsupported,
-    Value,
-    constant,
-)
+from jaxevo.fused.code import INT, KEY, MAX_INSTRUCTIONS, TYPES, Code, Unsupported, Value, constant
 from jaxevo.fused.memory import Constants, Memory
 
 ZERO = constant(0)

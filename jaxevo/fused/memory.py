@@ -6,17 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxevo.fused import scalars
-from jaxevo.fused.code import (
-    FLOAT,
-    INT,
-    KEY,
-    UINT,
-    Code,
-    Value,
-    constant,
-    line_of,
-    require_fits,
-)
+from jaxevo.fused.code import FLOAT, INT, KEY, UINT, Code, Value, constant, line_of, require_fits
 
 GROUP = 4  # words that a lane fetches from a table at once
 REGISTER_WORDS = 256  # the most that are worth keeping in registers

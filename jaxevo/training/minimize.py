@@ -31,12 +31,7 @@ from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.sampling import Stepping
 from jaxevo.evolution.variation import normal
 from jaxevo.runs import folder
-from jaxevo.training.limits import (
-    MAX_GENES_IN_ALL,
-    MAX_METRIC_ROWS,
-    require_memory,
-    working_bytes,
-)
+from jaxevo.training.limits import MAX_GENES_IN_ALL, MAX_METRIC_ROWS, require_memory, working_bytes
 
 # Controllers' weights are near 1 and their scores are noisy. A function may have any scale.
 _FREE_STEPS = {"min_sigma": 1e-12, "max_sigma": 1e12}

@@ -25,6 +25,7 @@ from tests.fused.programs import once
 COUNT = 400
 FIXED_FOR_AN_EPISODE = re.compile(
     r"\.state\.(race\.(course\..*|grid_m)|seed|place\.(slot|tiles))|\.memory\..*\.fan_out.*"
+    r"|\.state\.totals\.place"  # of a car that races alone
 )
 
 # How many steps a number takes to reach 1, which differs wildly between neighbours.

@@ -120,7 +120,8 @@ def test_the_video_shows_where_it_was_at_each_tick(run, drive, simulator, tmp_pa
 
 def test_the_report_has_the_episode_the_spikes_and_the_weights(run, tmp_path):
     page = lxml.html.parse(write_report([run], tmp_path))
-    assert page.xpath("//img/@alt")[2:] == ["One episode", "Spikes", "Weights"]
+    figures = page.xpath("//img/@alt")[2:]
+    assert figures == ["Stills", "One episode", "Spikes", "Weights", "Network"]
     assert not page.xpath("//p[@class='note']")
 
 

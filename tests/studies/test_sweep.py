@@ -55,7 +55,8 @@ def test_each_setting_has_its_metrics_alone_and_numbers_share_a_kernel(tmp_path,
     found = sweep(tmp_path / "sweep", GRID, env=env)
     assert len(kernels) == 2
     table = pd.read_csv(found.folder / "results.csv")
-    assert list(table) == ["algorithm.sigma", "controller", "run", "fitness", "position", "score"]
+    assert list(table)[:4] == ["algorithm.sigma", "controller", "run", "fitness"]
+    assert list(table)[4:] == ["position", "score", "synops"]
     pd.testing.assert_frame_equal(table, found.results)
 
     keys = SHORT | {"env": env, "controller": "sigmoid", "algorithm": {"sigma": 1}}

@@ -61,7 +61,7 @@ def test_recorded_actions_give_the_recorded_sensors(name):
         states = np.stack([hold(client, action, 1) for action in recording[COMMANDS].values])
     kept = recording.dropna()
     assert len(kept) > 20
-    for sensor in set(protocol.STATE.names) - {"opponents", "focus"}:
+    for sensor in set(protocol.STATE.names) - {"opponents", "others", "focus"}:
         recorded = kept.filter(regex=rf"^{sensor}\d*$").to_numpy().squeeze()
         tolerance = 0.03 if sensor == "track" else 0.001
         np.testing.assert_allclose(

@@ -62,9 +62,10 @@ def test_champions_keep_the_statistics_that_they_won_with(run):
 def test_a_loaded_and_an_exported_champion_act_as_in_the_twin(run):
     agent, drive = jaxevo.load(run.folder, trust=True).champion(), record_drive(run)
     exported = jax.export.deserialize(agent.export().serialize())
+    memory = np.zeros(exported.in_avals[0].shape, np.uint8)
     for observation, action in zip(drive.observations, drive.actions, strict=True):
         np.testing.assert_allclose(agent.act(observation), action, atol=1e-5)
-        np.testing.assert_allclose(exported.call(np.uint8([0]), observation)[1], action, atol=1e-5)
+        np.testing.assert_allclose(exported.call(memory, observation)[1], action, atol=1e-5)
 
 
 def test_it_resumes_exactly(run, tmp_path):

@@ -8,10 +8,10 @@ from tests.toy import evolve
 def test_another_seed_and_sigma_ask_for_the_same_programs(tmp_path, monkeypatch):
     compile_now, compiled, asked = evolution.compile_for_one_core, {}, []
 
-    def compile_once(lowered):
+    def compile_once(lowered, once):
         asked.append(text := lowered.as_text())
         if text not in compiled:
-            compiled[text] = compile_now(lowered)
+            compiled[text] = compile_now(lowered, once)
         return compiled[text]
 
     monkeypatch.setattr(evolution, "compile_for_one_core", compile_once)

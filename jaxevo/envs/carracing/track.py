@@ -5,6 +5,8 @@ the other with NumPy. Lengths are in Box2D's units. An angle of 0 points along +
 to the left.
 """
 
+__lazy_modules__ = ["jax"]  # the real simulator's processes do without it
+
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any, NamedTuple

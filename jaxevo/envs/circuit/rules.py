@@ -8,6 +8,7 @@ from typing import Annotated
 
 import jax
 
+from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import Checked, Range, Share
 from jaxevo.envs.circuit.cockpit import SECTOR_BORDERS_DEG, Cockpit
 from jaxevo.envs.circuit.faults import Faults
@@ -70,7 +71,7 @@ class Rules(Checked):
     ray_range_m: Annotated[float, Range(0, RANGE_M, above=True)] = 200.0
     gearbox: str = "automatic"
     max_damage: Annotated[float, Range(0, MAX_DAMAGE)] = 1000.0
-    stall_ticks: Annotated[int, Range(COUNTDOWN_TICKS, MAX_TICKS, above=True)] | None = None
+    stall_ticks: Annotated[int, Range(1, MAX_TICKS)] | None = None
     stall_m: Annotated[float, Range(0, 10_000, above=True)] = 10.0
     grip_spread: _Spread = 0.0
     mass_spread: _Spread = 0.0
@@ -91,6 +92,11 @@ class Rules(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require(
+            self.stall_ticks is None or self.stall_ticks > COUNTDOWN_TICKS,
+            f"env.stall_ticks must outlast the countdown of {COUNTDOWN_TICKS} ticks, in which no "
+            f"car moves, got {self.stall_ticks}.",
+        )
         names = full_names(self.tracks)
         is_one = isinstance(self.track, str) and len(names) == 1
         object.__setattr__(self, "track", names[0] if is_one else names)

@@ -73,8 +73,9 @@ class CircuitVectorEnv(SeededVectorEnv):
         mask, given = self._reseed(seed, options, self._state is not None)
         seeds = np.zeros(self.num_envs, np.int32)
         for race in np.flatnonzero(mask).tolist():
-            require_seed(given[race] or 0)
-            seeds[race] = self._next_seed(race) if given[race] is None else given[race]
+            chosen = given[race]
+            require_seed(chosen or 0)
+            seeds[race] = self._next_seed(race) if chosen is None else chosen
         if self._state is None:
             episode = Episode(jnp.int32(0), jnp.int32(0))
             like = jax.eval_shape(self._twin.reset, self._world, episode)

@@ -70,7 +70,7 @@ def test_how_races_end():
 
 def test_retiring_a_car_that_stands_saves_time_and_leaves_its_score():
     env = Circuit(track="a-speedway", ticks=3000, stall_ticks=250)
-    measures, ticks, _ = play(env, Fixed(), [[0, -1]] * 3, SEEDS)
+    measures, ticks = play(env, Fixed(), [[0, -1]] * 3, SEEDS)[:2]
     assert (ticks[0], measures["finished"][0]) == (250, 0)
     assert fitness(env, measures)[0] == pytest.approx(3000, abs=20)
 
