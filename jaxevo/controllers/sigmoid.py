@@ -17,6 +17,7 @@ ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "sigmoid": jax.lax.logistic,
     "tanh": jnp.tanh,
     "softsign": lambda x: x / (1 + jnp.abs(x)),
+    "hard_tanh": lambda x: jnp.clip(x, -1, 1),
     "relu": lambda x: jnp.maximum(x, 0.0),
     "linear": lambda x: x,
 }
@@ -36,7 +37,7 @@ class Sigmoid(Network[Layers, Memory]):
     It takes the keys of `Network` too. The defaults are Yee and Teo's benchmark network.
 
     Attributes:
-        activation: Of the hidden layers: sigmoid, tanh, softsign, relu or linear.
+        activation: Of the hidden layers: sigmoid, tanh, softsign, hard_tanh, relu or linear.
         output: The activation of the output layer. Actions are clipped to their ranges anyway.
 
     Example:

@@ -171,6 +171,20 @@ def test_all_parts_together_run_fused_learn_and_resume_exactly(run, tmp_path):
     np.testing.assert_equal(resumed.checkpoint.learner, run.checkpoint.learner)
 
 
+@pytest.mark.parametrize(
+    ("neuron", "rule"), [("lif", "hebbian"), ("alif", None), ("cuba_lif", None), ("adex", None)]
+)
+def test_each_neuron_runs_fused_and_resumes_exactly(neuron, rule, tmp_path):
+    controller = {"neuron": neuron, "plasticity": rule, "evolve_neurons": True, "keep_state": True}
+    keys = {"controller": controller | {"bias": True, "gain": 60}, "runs": 1, "engine": "fused"}
+    whole = toy.evolve(tmp_path / "whole", generations=6, **keys)
+    toy.evolve(tmp_path / "cut", generations=3, **keys)
+    resumed = jaxevo.resume(tmp_path / "cut", generations=6, trust=True, quiet=True)
+    assert whole.metrics.spikes.min() > 0
+    pd.testing.assert_frame_equal(resumed.metrics, whole.metrics, check_exact=True)
+    np.testing.assert_equal(resumed.checkpoint.learner, whole.checkpoint.learner)
+
+
 def test_a_saved_run_imports_its_neuron_only_with_trust(run):
     with pytest.raises(InputError, match=r"IntegrateAndFire.*trust=true"):
         jaxevo.load(run.folder, env=toy.Homing()).champion()

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
 
 import gymnasium
@@ -10,7 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo._internal.ranges import Range, require_among
+from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import Positive, Range, require_among
 from jaxevo.envs.base import Environment, Episode, Measures, as_jax
 from jaxevo.envs.carracing import actions, features, pixels, twin
 from jaxevo.envs.carracing.generate import centre_line
@@ -31,7 +32,7 @@ class CarRacing(Environment[Tracks, State]):
     """Gymnasium's CarRacing-v3, seen through the features of Li's genetic MLP or as pixels.
 
     Its measures are `score` (the sum of rewards), `missed_tiles`, and the three endings
-    `lap_finished`, `left_field` and `timed_out`.
+    `lap_finished`, `left_field` and `timed_out`. With `limits` there is also `beyond_limits`.
 
     Attributes:
         actions: `continuous` (steer, gas, brake), gymnasium's five `discrete` actions, the
@@ -39,6 +40,8 @@ class CarRacing(Environment[Tracks, State]):
         observation: `features`, or the game's own 96 x 96 `pixels`.
         repeat: For how many of the game's frames a step holds its action, up to 100.
         lookahead: How many tiles ahead the road's curvature is sampled: rising, from 1 to 62.
+        limits: Sizes that features should not pass, as in {centre_distance: 7.2}. They change no
+            rule of the game, but a fitness can weigh the measure `beyond_limits`.
 
     Example:
         >>> [channel.name for channel in CarRacing().spaces.actions]
@@ -52,14 +55,19 @@ class CarRacing(Environment[Tracks, State]):
     lookahead: tuple[int, ...] = features.LOOKAHEAD
     observation: str = "features"
     repeat: Annotated[int, Range(1, MAX_REPEAT)] = 1
+    limits: dict[str, Positive] = field(default_factory=dict, hash=False, kw_only=True)
 
     simulators: ClassVar[tuple[str, ...]] = ("twin", "real")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         actions.channels(self.actions)
-        features.channels(self.lookahead)
+        features.Limits(self.limits, self.lookahead)  # which checks both
         require_among("observation", self.observation, OBSERVATIONS)
+        require(
+            self.observation == "features" or not self.limits,
+            "env.limits are on features, so they need env.observation=features.",
+        )
 
     @property
     def spaces(self) -> Spaces:
@@ -83,7 +91,8 @@ class CarRacing(Environment[Tracks, State]):
         return stack(_track(int(seed)) for seed in seeds)
 
     def reset(self, world: Tracks, episode: Episode) -> State:
-        return twin.reset(as_jax(world), jnp.asarray(episode.slot, jnp.int32))
+        state = twin.reset(as_jax(world), jnp.asarray(episode.slot, jnp.int32))
+        return state._replace(beyond_limits=jnp.float32(0)) if self.limits else state
 
     def observe(self, world: Tracks, state: State) -> jax.Array:
         world = as_jax(world)
@@ -97,13 +106,17 @@ class CarRacing(Environment[Tracks, State]):
         if self.actions in actions.PRESSES:
             presses = np.array(list(actions.PRESSES[self.actions].values()), np.float32)
             action = jax.lax.select_n(action, *presses)
+        beyond = state.beyond_limits
+        if beyond is not None:
+            beyond += self._limits.excess(jnp, self.observe(world, state))
         state = twin.step(world, state, action)
 
         def hold(_: jax.Array, state: State) -> State:
             unless_done = functools.partial(jnp.where, self.done(state))
             return jax.tree.map(unless_done, state, twin.step(world, state, action))
 
-        return state if self.repeat == 1 else jax.lax.fori_loop(1, self.repeat, hold, state)
+        state = state if self.repeat == 1 else jax.lax.fori_loop(1, self.repeat, hold, state)
+        return state._replace(beyond_limits=beyond)
 
     def feedback(self, before: State, after: State) -> tuple[jax.Array, jax.Array, jax.Array]:
         """A step's reward, whether it terminated the episode, and the share of wheels off road."""
@@ -120,7 +133,7 @@ class CarRacing(Environment[Tracks, State]):
             "missed_tiles": state.place.tiles - state.tiles_visited,
             "left_field": twin.terminated(state) & ~twin.lap_finished(state),
             "timed_out": twin.truncated(state) & ~twin.terminated(state),
-        }
+        } | ({} if state.beyond_limits is None else {"beyond_limits": state.beyond_limits})
 
     def truncated(self, state: State, ticks: jax.Array) -> jax.Array:
         return ~twin.terminated(state)
@@ -134,7 +147,8 @@ class CarRacing(Environment[Tracks, State]):
             game = make(f"{_GYM}:CarRacingPixels-v0")
         else:
             game = make(f"{_GYM}:CarRacingFeatures-v0", lookahead=self.lookahead)
-        return Measured(game if self.repeat == 1 else Repeated(game, self.repeat))
+        game = game if self.repeat == 1 else Repeated(game, self.repeat)
+        return Measured(game, self._limits if self.limits else None)
 
     def scene(self, seed: int, recording: Recording) -> Scene:
         return game_scene(seed, recording, self.actions, self.repeat)
@@ -148,6 +162,10 @@ class CarRacing(Environment[Tracks, State]):
 
     def report_labels(self) -> Labels:
         return Labels("gymnasium", benchmark="ddqn" if self.observation == "pixels" else "ga")
+
+    @property
+    def _limits(self) -> features.Limits:
+        return features.Limits(self.limits, self.lookahead)
 
 
 @functools.lru_cache(maxsize=2048)  # 33 kB each; validation seeds come back again and again

@@ -1,5 +1,6 @@
 """The inputs of Li's genetic MLP, defined once for the twin and for the real simulator."""
 
+from collections.abc import Mapping
 from types import ModuleType
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from jaxevo._internal.errors import require
+from jaxevo._internal.ranges import require_among
 from jaxevo.envs.carracing.track import (
     HALF_WIDTH,
     MAX_LOOKAHEAD,
@@ -21,6 +23,7 @@ from jaxevo.spaces import Channel
 
 LOOKAHEAD = (2, 4, 6, 8, 11, 14, 18, 23)
 
+_MOST_EXCESS = 0.4  # of a limit, so that one spin does not outweigh all else
 _CREEP = 1.0  # a forward speed that is added so that the direction of a car at rest is 0
 
 
@@ -53,6 +56,22 @@ def channels(lookahead: tuple[int, ...]) -> tuple[Channel, ...]:
         Channel("centre_distance", -HALF_WIDTH, HALF_WIDTH),
         *(Channel(f"curvature_{tiles}", -0.05, 0.05) for tiles in lookahead),
     )
+
+
+class Limits:
+    """Sizes that some features should not pass, either way. Raises `InputError` for other names."""
+
+    def __init__(self, limits: Mapping[str, float], lookahead: tuple[int, ...]) -> None:
+        names = [channel.name for channel in channels(lookahead)]
+        for name in limits:
+            require_among("feature", name, names)
+        self._indices = np.array([names.index(name) for name in limits], np.int32)
+        self._per_limit = 1 / np.array(list(limits.values()), np.float32)
+
+    def excess(self, xp: ModuleType, observation: Array) -> Array:
+        """The sum of the squared shares by which these features are beyond their limits."""
+        shares = xp.abs(observation[self._indices]) * self._per_limit - 1
+        return (xp.clip(shares, 0, _MOST_EXCESS) ** 2).sum()
 
 
 def observation_space(lookahead: tuple[int, ...]) -> gymnasium.Space:

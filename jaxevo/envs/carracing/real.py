@@ -76,14 +76,15 @@ class FeatureGame(Game):
 class Measured(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """Puts the twin's measures in the last step's `info`. It goes outside the time limit."""
 
-    def __init__(self, env: gymnasium.Env) -> None:
-        gymnasium.utils.RecordConstructorArgs.__init__(self)
+    def __init__(self, env: gymnasium.Env, limits: features.Limits | None = None) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self, limits=limits)
         super().__init__(env)
-        self._score = 0.0
+        self._limits, self._score, self._beyond = limits, 0.0, 0.0
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
-        self._score = 0.0
-        return self.env.reset(seed=seed, options=options)
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._score, self._beyond = 0.0, self._excess(observation)
+        return observation, info
 
     def step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = self.env.step(action)
@@ -96,5 +97,9 @@ class Measured(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
                 "missed_tiles": float(len(game.track) - game.tile_visited_count),
                 "left_field": float(terminated and not info.get("lap_finished")),
                 "timed_out": float(not terminated),
-            }
+            } | ({"beyond_limits": self._beyond} if self._limits else {})
+        self._beyond += self._excess(observation)  # only what is acted on counts, as in the twin
         return observation, reward, terminated, truncated, info
+
+    def _excess(self, observation: np.ndarray) -> float:
+        return float(self._limits.excess(np, observation)) if self._limits else 0.0

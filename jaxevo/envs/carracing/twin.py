@@ -25,6 +25,7 @@ class State(NamedTuple):
     visited: jax.Array  # uint32[16]: tile i is bit i % 32 of word i // 32
     tiles_visited: jax.Array
     steps: jax.Array
+    beyond_limits: jax.Array | None = None  # the environment keeps it, if it has any
 
 
 def reset(tracks: Tracks, slot: jax.Array) -> State:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from jaxevo.envs.carracing.env import CarRacing
+from jaxevo.envs.gymnasium import TwinEnv
 from tests.envs.carracing.drivers import REAL, TWIN, driver, twin_state
 
 SEED = 1
@@ -93,3 +94,17 @@ def test_the_measures_agree(make_driver):
     state = twin_state(real.unwrapped, 0, steps)
     assert env.done(state)
     assert jax.tree.map(float, env.measures(state)) == pytest.approx(info["measures"], abs=1e-3)
+
+
+@pytest.mark.parametrize("simulator", ["twin", "real"])
+def test_beyond_limits_sums_the_excess_of_what_the_driver_saw(simulator):
+    env = CarRacing(limits={"centre_distance": 0.5, "speed": 60.0}, repeat=2)
+    game, act = env.make_real() if simulator == "real" else TwinEnv(env), driver(101, 170)
+    (observation, info), seen = game.reset(seed=SEED), []
+    while "measures" not in info:
+        seen.append(observation[[5, 0]])
+        observation, *_, info = game.step(act(observation))
+    shares = np.abs(seen) / [0.5, 60] - 1
+    assert (shares < 0).any(axis=0).all() and (shares > 0.4).any(axis=0).all()
+    expected = np.square(shares.clip(0, 0.4)).sum()
+    assert info["measures"]["beyond_limits"] == pytest.approx(expected, rel=1e-4)

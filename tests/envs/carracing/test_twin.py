@@ -96,6 +96,9 @@ def test_reset_leaves_the_car_where_box2d_does():
         ({"lookahead": (3, 3)}, "rising"),
         ({"lookahead": (0, 3)}, "from 1"),
         ({"lookahead": (63,)}, "to 62"),
+        ({"limits": {"center_distance": 7}}, "Did you mean .centre_distance"),
+        ({"limits": {"speed": 0}}, "must be above 0"),
+        ({"limits": {"speed": 90}, "observation": "pixels"}, "need env.observation=features"),
     ],
 )
 def test_bad_keys_are_refused(keys, cause):
