@@ -1,4 +1,4 @@
-# Our strongest CarRacing driver: a small network on the paper's features, evolved by CMA-ES.
+# A strong CarRacing driver that trains quickly: a small network on the paper's features, evolved by CMA-ES.
 generations: 2500
 population: 128
 episodes: 16
