@@ -1,5 +1,7 @@
 """Starts and resumes trainings: from keys to components, to a folder, to a finished run."""
 
+__lazy_modules__ = ["jaxevo.controllers.conversion", "jaxevo.training.widening"]
+
 import contextlib
 import dataclasses
 import os

@@ -1,6 +1,6 @@
 """A car on a TORCS track: alone, which is the task of Yee and Teo, or among opponents."""
 
-__lazy_modules__ = ["gymnasium"]
+__lazy_modules__ = ["gymnasium", "jaxevo.envs.circuit.scene"]
 
 import functools
 from collections.abc import Mapping

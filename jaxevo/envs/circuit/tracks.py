@@ -4,6 +4,11 @@ A name is that of a bundled track, that of a track of the installed TORCS, the p
 track file, `generated:SEED`, or `mirrored:` before any of those.
 """
 
+__lazy_modules__ = [
+    "jaxevo.envs.circuit.formats.track_export",
+    "jaxevo.envs.circuit.formats.track_import",
+]
+
 import contextlib
 import dataclasses
 import functools
