@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from jaxevo.envs.playground.env import Playground
 
 _WAYS = ("fused", "vmap", "rollout", "replay", "envpool")
-_HIDDEN, _SIGMA = 16, 0.2  # as in mujoco_cheetah
+_HIDDEN, _SIGMA = 16, 0.2  # the step size is that of mujoco_cheetah
 _ENVPOOL_NAMES = {
     "BallInCup": "BallInCupCatch",
     "PointMass": "PointMassEasy",
@@ -76,6 +76,7 @@ def _train(env: "Playground", way: str, options: Options) -> Row:
     keys = {
         "engine": "fused" if way == "fused" else "xla",
         "env": {"id": env.id, "ticks": env.ticks},
+        "controller": {"hidden": [_HIDDEN], "activation": "tanh"},
         "population": options.population,
         "generations": 10**6,
         "stages": [],
