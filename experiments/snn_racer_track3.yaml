@@ -2,3 +2,5 @@
 extends: snn_racer_track2
 start_from: pretrained:snn_best_track3
 env: {track: street-1, starts: 16, noise_spread: 1.2}
+stages:
+  - {generation: 600, episodes: 1, env: {ticks: 19500, opponents: 6, starts: 1}}
