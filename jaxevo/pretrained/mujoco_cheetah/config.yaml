@@ -1,8 +1,8 @@
 name: mujoco_cheetah
 seed: 0
 runs: 1
-generations: 1050
-population: 256
+generations: 2900
+population: 512
 episodes:
 engine: auto
 simulator:
@@ -15,7 +15,7 @@ env:
 controller:
   name: sigmoid
   hidden:
-  - 16
+  - 32
   recurrent: false
   skip: true
   bias: true
@@ -25,7 +25,13 @@ controller:
   action_scale: {}
   init_scale: 0.1
   normalise: true
-  activation: tanh
+  prune: 0.0
+  plasticity:
+  modulated: false
+  learning_rate: 0.0005
+  forget_ticks: 250.0
+  evolve_topology: false
+  activation: hard_tanh
   output: linear
 algorithm:
   name: open_es
@@ -33,22 +39,23 @@ algorithm:
   min_sigma: 0.001
   max_sigma: 10.0
   final_learning_rate: 0.005
-  schedule_generations: 1300
+  schedule_generations: 3000
   schedule: cosine
   optimizer: adam
-  learning_rate: 0.04
-  final_sigma: 0.08
+  learning_rate: 0.05
+  final_sigma: 0.06
 fitness: {}
 validation:
-  episodes: 32
+  episodes: 128
   every: 25
 stages:
-- generation: 1000
+- generation: 2650
   env:
     ticks: 1000
   fitness: {}
-  episodes:
+  episodes: 6
 start_from:
+coevolution:
 versions:
   format: 2
   python: 3.15.1

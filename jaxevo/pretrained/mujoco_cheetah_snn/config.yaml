@@ -1,8 +1,8 @@
 name: mujoco_cheetah_snn
 seed: 0
 runs: 1
-generations: 40
-population: 64
+generations: 1
+population: 4
 episodes:
 engine: auto
 simulator:
@@ -15,7 +15,7 @@ env:
 controller:
   name: spiking
   hidden:
-  - 16
+  - 32
   recurrent: false
   skip: true
   bias: true
@@ -34,9 +34,9 @@ controller:
   neuron: alif
   evolve_neurons: false
   coding: current
-  gain: 50.0
-  tick_ms: 20
-  full_spikes: 20.0
+  gain: 70.0
+  tick_ms: 100
+  full_spikes: 100.0
   keep_state: false
   synapse_ms: 0.0
   smoothing: 0.0
