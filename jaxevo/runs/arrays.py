@@ -96,22 +96,18 @@ def _failing_quietly() -> Iterator[None]:
     def keep(record: logging.LogRecord) -> bool:
         return record.levelno < logging.ERROR
 
-    logging.getLogger("absl").addFilter(keep)
-    try:
-        yield
-    except (OSError, ValueError) as error:  # tensorstore reports a full disk as a ValueError
-        _ignore_late_writes()
-        raise OSError(str(error).partition(" [")[0]) from error
-    finally:
-        logging.getLogger("absl").removeFilter(keep)
-
-
-def _ignore_late_writes() -> None:
-    """After one write has failed, the others report to an event loop that has ended."""
-    report = sys.unraisablehook
-
     def hook(unraisable: Any) -> None:
         if str(unraisable.exc_value) != "Event loop is closed":
             report(unraisable)
 
-    sys.unraisablehook = hook
+    # After one write has failed, the others report to an event loop that has ended. They do so
+    # both before and after the failure is raised, so only a success takes the hook away.
+    report, sys.unraisablehook = sys.unraisablehook, hook
+    logging.getLogger("absl").addFilter(keep)
+    try:
+        yield
+        sys.unraisablehook = report
+    except (OSError, ValueError) as error:  # tensorstore reports a full disk as a ValueError
+        raise OSError(str(error).partition(" [")[0]) from error
+    finally:
+        logging.getLogger("absl").removeFilter(keep)
