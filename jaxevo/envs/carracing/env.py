@@ -62,7 +62,7 @@ class CarRacing(Environment[Tracks, State]):
     def __post_init__(self) -> None:
         super().__post_init__()
         actions.channels(self.actions)
-        features.Limits(self.limits, self.lookahead)  # which checks both
+        _ = self._limits  # which checks them and the lookahead
         require_among("observation", self.observation, OBSERVATIONS)
         require(
             self.observation == "features" or not self.limits,
@@ -106,17 +106,16 @@ class CarRacing(Environment[Tracks, State]):
         if self.actions in actions.PRESSES:
             presses = np.array(list(actions.PRESSES[self.actions].values()), np.float32)
             action = jax.lax.select_n(action, *presses)
-        beyond = state.beyond_limits
-        if beyond is not None:
-            beyond += self._limits.excess(jnp, self.observe(world, state))
+        if state.beyond_limits is not None:
+            excess = self._limits.excess(jnp, self.observe(world, state))
+            state = state._replace(beyond_limits=state.beyond_limits + excess)
         state = twin.step(world, state, action)
 
         def hold(_: jax.Array, state: State) -> State:
             unless_done = functools.partial(jnp.where, self.done(state))
             return jax.tree.map(unless_done, state, twin.step(world, state, action))
 
-        state = state if self.repeat == 1 else jax.lax.fori_loop(1, self.repeat, hold, state)
-        return state._replace(beyond_limits=beyond)
+        return state if self.repeat == 1 else jax.lax.fori_loop(1, self.repeat, hold, state)
 
     def feedback(self, before: State, after: State) -> tuple[jax.Array, jax.Array, jax.Array]:
         """A step's reward, whether it terminated the episode, and the share of wheels off road."""
@@ -148,7 +147,7 @@ class CarRacing(Environment[Tracks, State]):
         else:
             game = make(f"{_GYM}:CarRacingFeatures-v0", lookahead=self.lookahead)
         game = game if self.repeat == 1 else Repeated(game, self.repeat)
-        return Measured(game, self._limits if self.limits else None)
+        return Measured(game, self.limits, self.lookahead)
 
     def scene(self, seed: int, recording: Recording) -> Scene:
         return game_scene(seed, recording, self.actions, self.repeat)

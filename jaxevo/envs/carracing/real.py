@@ -76,10 +76,13 @@ class FeatureGame(Game):
 class Measured(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """Puts the twin's measures in the last step's `info`. It goes outside the time limit."""
 
-    def __init__(self, env: gymnasium.Env, limits: features.Limits | None = None) -> None:
-        gymnasium.utils.RecordConstructorArgs.__init__(self, limits=limits)
+    def __init__(
+        self, env: gymnasium.Env, limits: dict[str, float], lookahead: tuple[int, ...]
+    ) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self, limits=limits, lookahead=lookahead)
         super().__init__(env)
-        self._limits, self._score, self._beyond = limits, 0.0, 0.0
+        self._limits = features.Limits(limits, lookahead) if limits else None
+        self._score = self._beyond = 0.0
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         observation, info = self.env.reset(seed=seed, options=options)

@@ -50,7 +50,7 @@ def step(tracks: Tracks, state: State, controls: jax.Array) -> State:
     contacts = touching(tracks, state.place, state.car)
     fresh = _bitmask(state.place.window(jnp)[1:], contacts.any(0)) & ~state.visited
     car = drive(state.car, controls, state.on_road)
-    return State(
+    return state._replace(
         car=car,
         place=follow(jnp, tracks, state.place, car.x, car.y),
         on_road=contacts.any(1),

@@ -1,5 +1,7 @@
 """How episodes end, in the real game and in the twin alike."""
 
+import json
+
 import gymnasium
 import jax
 import numpy as np
@@ -108,3 +110,8 @@ def test_beyond_limits_sums_the_excess_of_what_the_driver_saw(simulator):
     assert (shares < 0).any(axis=0).all() and (shares > 0.4).any(axis=0).all()
     expected = np.square(shares.clip(0, 0.4)).sum()
     assert info["measures"]["beyond_limits"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_real_game_with_limits_has_a_spec_that_gymnasium_can_save():
+    spec = json.loads(CarRacing(limits={"speed": 60.0}).make_real().spec.to_json())
+    assert spec["additional_wrappers"][-1]["kwargs"]["limits"] == {"speed": 60.0}
