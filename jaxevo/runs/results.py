@@ -30,7 +30,7 @@ def timing(saved: Checkpoint) -> dict[str, np.ndarray]:
 
 def _undominated(terms: np.ndarray) -> list[bool]:
     return [
-        bool(np.isfinite(one).all()) and not ((terms >= one).all(1) & (terms > one).any(1)).any()
+        bool(np.isfinite(one).any()) and not ((terms >= one).all(1) & (terms > one).any(1)).any()
         for one in terms
     ]
 
@@ -42,9 +42,8 @@ def front(saved: Checkpoint) -> dict[str, np.ndarray] | None:
         return None
     run, individual = np.nonzero(np.array([_undominated(of_run) for of_run in terms]))
     weights = sorted(saved.summary["fitness_weights"].items())
-    measures = {
-        name: terms[run, individual, i] / weight for i, (name, weight) in enumerate(weights)
-    }
+    known = np.where(np.isfinite(terms), terms, np.nan)[run, individual]  # as without a lap
+    measures = {name: known[:, i] / weight for i, (name, weight) in enumerate(weights)}
     return {"run": run, "individual": individual} | measures
 
 
