@@ -92,7 +92,7 @@ class Comparison:
         """A figure of learning curves, with a panel for each run."""
         require(self.runs, "Scores that were given as numbers have no learning curves.")
         metrics = {name: run.metrics for name, run in self.runs.items()}
-        columns = min(len(metrics), math.ceil(math.sqrt(len(metrics))))
+        columns = math.ceil(math.sqrt(len(metrics)))
         with figures.styled():
             figure = Figure((0.8 + 2.7 * columns, 0.6 + 2.1 * math.ceil(len(metrics) / columns)))
             baseline = self.baseline if self.baseline in metrics else None
@@ -265,9 +265,8 @@ def _table(values: Mapping[str, np.ndarray], baseline: str, sign: int) -> pd.Dat
                 row["p_value"] = float(statistics.p_value(own, scores[baseline]))
         rows.append(row)
     tested = [row for row in rows if "p_value" in row]
-    for row, p in zip(
-        tested, statistics.holm(np.array([r["p_value"] for r in tested])), strict=True
-    ):
+    corrected = statistics.holm(np.array([row["p_value"] for row in tested]))
+    for row, p in zip(tested, corrected, strict=True):
         direction = "better" if row["improvement"] > 0.5 else "worse"
         row |= {"p_value": p, "verdict": direction if p <= statistics.LEVEL else "unclear"}
     return pd.DataFrame(rows, columns=_COLUMNS)

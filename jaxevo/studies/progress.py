@@ -3,7 +3,6 @@
 import datetime
 import time
 from collections.abc import Sequence
-from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress
@@ -15,7 +14,7 @@ _LINE_EVERY_S = 5.0
 
 
 class SweepProgress:
-    """A bar in a terminal, and a line every few seconds anywhere else."""
+    """A bar in a terminal, and a line every few seconds anywhere else. Enter `bar` to show it."""
 
     def __init__(self, labels: Sequence[str], generations: Sequence[int], quiet: bool) -> None:
         self._labels, self._generations, self._quiet = labels, generations, quiet
@@ -23,19 +22,9 @@ class SweepProgress:
         self._trained, self._began = 0, time.monotonic()
         self._next_line = self._began + _LINE_EVERY_S
         console = Console()
-        is_live = console.is_terminal and not quiet
-        self._bar = Progress(
-            BarColumn(16), "{task.description}", console=console, disable=not is_live
-        )
-        self._task = self._bar.add_task("", total=sum(generations))
-
-    def __enter__(self) -> Self:
-        self._bar.start()
-        return self
-
-    def __exit__(self, *_error: object) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
+        is_off = quiet or not console.is_terminal
+        self.bar = Progress(BarColumn(16), "{task.description}", console=console, disable=is_off)
+        self._task = self.bar.add_task("", total=sum(generations))
 
     def say(self, index: int, news: str) -> None:
         """Prints a line about a setting."""
@@ -52,14 +41,14 @@ class SweepProgress:
         """A setting's callback."""
         self._trained += 1
         self._reach(index, update.generation + 1)
-        (task,), now = self._bar.tasks, time.monotonic()
+        (task,), now = self.bar.tasks, time.monotonic()
         left_s = (now - self._began) / self._trained * (task.remaining or 0)
         left = datetime.timedelta(seconds=round(left_s))
         task.description = f"{task.completed:,}/{task.total:,} generations in all, {left} left"
-        if self._bar.disable and not self._quiet and now >= self._next_line:
+        if self.bar.disable and not self._quiet and now >= self._next_line:
             print(task.description, flush=True)
             self._next_line = now + _LINE_EVERY_S
 
     def _reach(self, index: int, generations: int) -> None:
-        self._bar.advance(self._task, generations - self._done.get(index, 0))
+        self.bar.advance(self._task, generations - self._done.get(index, 0))
         self._done[index] = generations

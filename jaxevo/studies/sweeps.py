@@ -76,15 +76,13 @@ class Sweep:
         """Takes the champions of a finished setting into the table, and gives their fitness."""
         swept = {"fitness.*" if key == "fitness" else key: x for key, x in setting.cells.items()}
         rows = self._rows[setting.label] = []
-        for run, champion in enumerate(
-            json.loads((plan.out / "summary.json").read_bytes())["runs"]
-        ):
+        summary = json.loads((plan.out / "summary.json").read_bytes())
+        for run, champion in enumerate(summary["runs"]):
             fitness, _ = champion.pop("fitness"), champion.pop("seed")
             row = swept | {"run": run, "fitness": -math.inf if fitness is None else fitness}
             for name, value in sorted(champion.items()):
-                row[f"measure.{name}" if name in swept else name] = (
-                    math.nan if value is None else value
-                )
+                column = f"measure.{name}" if name in swept else name
+                row[column] = math.nan if value is None else value
             rows.append(row)
         return [row["fitness"] for row in rows]
 
@@ -180,7 +178,7 @@ def sweep(
             stack.enter_context(folder.locked(out))
             manifest.write(out, folders)
         stack.enter_context(_saying_how_to_go_on(out))
-        stack.enter_context(progress)
+        stack.enter_context(progress.bar)
         for index in (index for index, is_done in enumerate(finished) if is_done):
             swept._add(*plans[index])
             progress.end(index, "trained earlier")
