@@ -49,9 +49,8 @@ def main(words: Sequence[str]) -> None:
     files = exporters.export(agent, out, options.seed, options.step_s)
     spaces = agent.policy.spaces
     print(f"Wrote {' and '.join(map(str, files))}: {how_to_use}")
-    print(
-        "observation:", spaces.image or ", ".join(channel.name for channel in spaces.observations)
-    )
+    observations = ", ".join(channel.name for channel in spaces.observations)
+    print("observation:", spaces.image or observations)
     print("action:", ", ".join(channel.name for channel in spaces.actions))
 
 

@@ -56,11 +56,8 @@ def plot_archive(
 
     across, up = (measures[name + CENTRE_SUFFIX][repeat] if name else 0.0 for name in (x, y))
     elites = archive[archive.run == repeat].set_index("individual")
-    cells = pd.DataFrame({"x": across, "y": up})
-    cells = cells.assign(rank=elites.fitness, value=elites[colour]).sort_values(
-        "rank", ascending=False
-    )
-    cells = cells.drop_duplicates(["x", "y"])
+    cells = pd.DataFrame({"x": across, "y": up}).assign(rank=elites.fitness, value=elites[colour])
+    cells = cells.sort_values("rank", ascending=False).drop_duplicates(["x", "y"])
     centres = cells[["x", "y"]].to_numpy(float)
     low, high = _extent(centres)
     steps = (np.arange(_PIXELS) + 0.5) / _PIXELS

@@ -6,7 +6,6 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
-from jaxevo._internal.errors import unknown
 from jaxevo._internal.ranges import require_among
 from jaxevo.envs.scene import SPEED_COLOURS, Motion, Road
 from jaxevo.evaluation.recording.drive import Drive
@@ -138,8 +137,7 @@ def plot_episode(ax: Axes, drive: Drive, channels: str = "observations") -> None
         >>> drive = jaxevo.plots.record_drive(run, env={"ticks": 100})
         >>> plot_episode(ax, drive, "actions")
     """
-    if channels not in ("observations", "actions"):
-        raise unknown("kind of channels", channels, ("observations", "actions"))
+    require_among("kind of channels", channels, ("observations", "actions"))
     values = getattr(drive, channels)
     names = [as_text(channel.name) for channel in getattr(drive.spaces, channels)]
     if values.ndim == 1:  # a discrete action

@@ -116,17 +116,9 @@ class Race:
     def __call__(self) -> None:
         file = self.json and cli.output_file("json", self.json)
         cli.configure_jax()
-        results = race(
-            _names(self.drivers),
-            self.track,
-            laps=self.laps,
-            ticks=self.ticks,
-            stock_setup=self.stock_setup,
-            window=self.window,
-            trust=self.trust,
-            noisy=self.noisy,
-            seed=self.seed,
-        )
+        keys: dict[str, Any] = vars(self) | {"drivers": _names(self.drivers)}
+        del keys["json"]
+        results = race(**keys)
         print(_table("place", results))
         if file:
             write_json(file, {"results": [result._asdict() for result in results]})
