@@ -106,7 +106,6 @@ def track_file(name: str, folder: Path) -> Path:
     if installed := installed_tracks().get(name):
         return installed.file
     layout = load_layout(name)
-    folder.mkdir(parents=True, exist_ok=True)
     file = folder / f"{layout.name}.xml"
     export_track(layout, file)
     return file

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,9 @@ from jaxevo.envs.circuit.formats.install import data_folder, require_data
 
 MAX_BYTES = 8_000_000
 """The limit on a file and its entities together. TORCS's largest track has a fortieth of it."""
+
+Fields = Mapping[str, "float | str | Fields"]
+"""What a file is written from: numbers in SI units, strings and sections, by name."""
 
 _TO_SI = {
     "%": 0.01,
@@ -82,6 +86,15 @@ def read_params(file: Path) -> Section:
     return _to_section(root, file)
 
 
+def write_params(file: Path, fields: Fields) -> None:
+    """Writes a file, and any folders that lead to it."""
+    root = etree.Element("params", name=file.stem, type="param", mode="mw")
+    _fill(root, fields)
+    text = etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(text)
+
+
 def unit_to_si(unit: str) -> float:
     """The factor for a unit such as `kg.m2` or `lbs/in/s`. Like TORCS, takes unknown ones as SI."""
     factor = 1.0
@@ -139,6 +152,16 @@ def _as_text(data: bytes) -> bytes:
         return data.decode().encode()
     except UnicodeDecodeError:
         return data.decode("latin-1").encode()
+
+
+def _fill(element: etree._Element, fields: Fields) -> None:
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            _fill(etree.SubElement(element, "section", name=name), value)
+        elif isinstance(value, str):
+            etree.SubElement(element, "attstr", name=name, val=value)
+        else:
+            etree.SubElement(element, "attnum", name=name, val=f"{value:.10g}")
 
 
 def _to_section(element: etree._Element, file: Path) -> Section:

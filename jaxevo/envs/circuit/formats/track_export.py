@@ -1,16 +1,12 @@
 """Writes a layout as a self-contained TORCS track file, so that TORCS can race it headless."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
-from lxml import etree
-
+from jaxevo.envs.circuit.formats.params import Fields, write_params
 from jaxevo.envs.circuit.formats.track_import import STYLES
 from jaxevo.envs.circuit.layout import Layout, Segment, Side, Surface
 
 _STYLE_NAMES = {style: name for name, style in STYLES.items()}
-
-Fields = Mapping[str, "float | str | Fields"]
 
 
 def export_track(layout: Layout, file: Path) -> None:
@@ -34,10 +30,7 @@ def export_track(layout: Layout, file: Path) -> None:
             },
         },
     }
-    root = _fill(etree.Element("params", name=layout.name, type="param", mode="mw"), fields)
-    file.write_bytes(
-        etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True)
-    )
+    write_params(file, fields)
 
 
 def _surface(surface: Surface) -> Fields:
@@ -86,14 +79,3 @@ def _side(hand: str, side: Side) -> Fields:
         },
         f"{hand} Barrier": {"surface": side.barrier_surface},
     }
-
-
-def _fill(element: etree._Element, fields: Fields) -> etree._Element:
-    for name, value in fields.items():
-        if isinstance(value, Mapping):
-            _fill(etree.SubElement(element, "section", name=name), value)
-        elif isinstance(value, str):
-            etree.SubElement(element, "attstr", name=name, val=value)
-        else:
-            etree.SubElement(element, "attnum", name=name, val=f"{value:.10g}")
-    return element

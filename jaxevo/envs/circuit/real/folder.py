@@ -4,12 +4,11 @@ It serves TORCS as its local, library and data folder alike. What TORCS only rea
 """
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
-from xml.etree import ElementTree
 
 from jaxevo._internal.errors import require
 from jaxevo.envs.circuit.formats import install
+from jaxevo.envs.circuit.formats.params import Fields, write_params
 from jaxevo.envs.circuit.real import build
 from jaxevo.envs.circuit.real.grid import HUMAN, SCR_MODULE, Entrant, Grid
 from jaxevo.envs.circuit.tracks import track_file
@@ -17,8 +16,6 @@ from jaxevo.envs.circuit.tracks import track_file
 _CAR = "car1-trb1"
 _RACE = "jaxevo"  # robot/autostart.c looks for the button of this name
 _NAME_LETTERS = 30  # what TORCS keeps of a driver's name
-
-Settings = Mapping[str, "str | float | Settings"]
 
 
 def fill_folder(folder: Path, grid: Grid) -> Path:
@@ -34,7 +31,7 @@ def fill_folder(folder: Path, grid: Grid) -> Path:
     for module in {car.module for car in grid.entrants}:
         _add_module(folder / "drivers" / module, grid)
     race_file = folder / "config" / "raceman" / f"{_RACE}.xml"
-    _write_settings(race_file, _race_settings(grid, _add_track(folder, grid)))
+    write_params(race_file, _race_settings(grid, _add_track(folder, grid)))
     return race_file
 
 
@@ -46,12 +43,12 @@ def built_in_library(module: str) -> Path:
 def _prepare_window(folder: Path, followed: Entrant) -> None:
     _link(folder / "autostart.so", build.autostart_library())
     silence = {"Sound Settings": {"state": "disabled"}, "Menu Music": {"enable": "disabled"}}
-    _write_settings(folder / "config" / "sound.xml", silence)
-    chase: Settings = {"current driver": _shown_name(followed), "camera head list": 0, "camera": 0}
-    _write_settings(folder / "config" / "graph.xml", {"Display Mode": {"0": chase}})
+    write_params(folder / "config" / "sound.xml", silence)
+    chase: Fields = {"current driver": _shown_name(followed), "camera head list": 0, "camera": 0}
+    write_params(folder / "config" / "graph.xml", {"Display Mode": {"0": chase}})
 
 
-def _add_track(folder: Path, grid: Grid) -> Settings:
+def _add_track(folder: Path, grid: Grid) -> Fields:
     file = track_file(grid.track, folder / "written")
     installed = not file.is_relative_to(folder)
     require(installed or not grid.window, f"Track {grid.track!r} has no 3D model for a window.")
@@ -73,10 +70,10 @@ def _add_module(home: Path, grid: Grid) -> None:
             _link(home / file.relative_to(source), file)
     if module in (SCR_MODULE, HUMAN.module):  # a person gets the same car as the champions
         listing = {str(car.number): _driver(car) for car in grid.entrants if car.module == module}
-        _write_settings(home / f"{module}.xml", {"Robots": {"index": listing}})
+        write_params(home / f"{module}.xml", {"Robots": {"index": listing}})
 
 
-def _driver(car: Entrant) -> Settings:
+def _driver(car: Entrant) -> Fields:
     kind = "human" if car == HUMAN else "robot"
     return {"name": _shown_name(car), "type": kind, "car name": _CAR, "skill level": "semi-pro"}
 
@@ -86,7 +83,7 @@ def _shown_name(car: Entrant) -> str:
     return re.sub(r"[^\w.#-]", " ", car.name, flags=re.ASCII)[-_NAME_LETTERS:]
 
 
-def _race_settings(grid: Grid, track: Settings) -> Settings:
+def _race_settings(grid: Grid, track: Fields) -> Fields:
     return {
         "Header": {"name": _RACE, "description": _RACE},
         "Tracks": {"1": track},
@@ -108,21 +105,6 @@ def _race_settings(grid: Grid, track: Settings) -> Settings:
             for place, car in enumerate(grid.entrants, start=1)
         },
     }
-
-
-def _write_settings(file: Path, settings: Settings) -> None:
-    root = ElementTree.Element("params", name=file.stem, type="param", mode="mw")
-    _add_elements(root, settings)
-    _write(file, ElementTree.tostring(root, encoding="UTF-8", xml_declaration=True))
-
-
-def _add_elements(parent: ElementTree.Element, settings: Settings) -> None:
-    for name, value in settings.items():
-        if isinstance(value, Mapping):
-            _add_elements(ElementTree.SubElement(parent, "section", name=name), value)
-        else:
-            tag = "attstr" if isinstance(value, str) else "attnum"
-            ElementTree.SubElement(parent, tag, name=name, val=str(value))
 
 
 def _write(file: Path, content: bytes) -> None:
