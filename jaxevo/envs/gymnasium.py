@@ -64,10 +64,8 @@ class Adapter(Environment):
 
     def _channels(self, kind: str, space: gymnasium.Space) -> tuple[Channel, ...]:
         flat: Any = gymnasium.spaces.flatten_space(space)
-        channels = []
-        for index, (low, high) in enumerate(
-            zip(flat.low.tolist(), flat.high.tolist(), strict=True)
-        ):
+        channels, ranges = [], zip(flat.low.tolist(), flat.high.tolist(), strict=True)
+        for index, (low, high) in enumerate(ranges):
             if low < -_NO_BOUND:
                 low = min(high, 0) - self.unbounded
             if high > _NO_BOUND or high == low:
@@ -166,6 +164,23 @@ class _Flattened(gymnasium.Wrapper, RecordConstructorArgs):
         return np.asarray(flat, np.float32)
 
 
+@dataclass
+class Account:
+    """Pays one player's rewards, which add up to its fitness at the end of the episode."""
+
+    twin: Environment
+    paid: float = 0.0
+
+    def settle(self, observation: np.ndarray, done: Any, out_of_time: Any, measures: Any) -> Step:
+        """What `step` returns for a tick, given the measures so far."""
+        weights, reward = self.twin.fitness_weights, 0.0
+        fitness = sum(weight * float(measures[name]) for name, weight in weights.items())
+        if done or math.isfinite(fitness):  # a measure may be NaN until it has a value
+            reward, self.paid = fitness - self.paid, fitness
+        info = {"measures": jax.tree.map(float, measures)} if done else {}
+        return observation, reward, bool(done and not out_of_time), bool(done and out_of_time), info
+
+
 @in_32_bits
 class TwinEnv(gymnasium.Env):
     """Steps a twin for one individual: the `make_real` of a task that has no other simulator.
@@ -197,7 +212,7 @@ class TwinEnv(gymnasium.Env):
         self._world = jax.device_put(self._twin.world(seeds))
         episode = Episode(jnp.int32(seeds[0]), jnp.int32(0))
         self._state, (observation, info) = self._start(self._world, episode)
-        self._ticks, self._paid = 0, 0.0
+        self._ticks, self._account = 0, Account(self._twin)
         return jax.tree.map(np.array, (observation, info))
 
     def step(self, action: Any) -> Step:
@@ -206,14 +221,9 @@ class TwinEnv(gymnasium.Env):
         action = np.asarray(action, np.int32 if self._twin.spaces.discrete else np.float32)
         self._ticks += 1
         self._state, view, ending = self._step(self._world, self._state, action, self._ticks)
-        (observation, info), (done, out_of_time, measures) = jax.tree.map(np.array, view), ending
-        weights, reward = self._twin.fitness_weights, 0.0
-        fitness = sum(weight * float(measures[name]) for name, weight in weights.items())
-        if done or math.isfinite(fitness):  # a measure may be NaN until it has a value
-            reward, self._paid = fitness - self._paid, fitness
-        info |= {"measures": jax.tree.map(float, measures)} if done else {}
-        truncated = bool(done and out_of_time)
-        return observation, reward, bool(done) and not truncated, truncated, info
+        observation, info = jax.tree.map(np.array, view)
+        step = self._account.settle(observation, *ending)
+        return *step[:4], info | step[4]
 
     def _trace_start(self, world: Any, episode: Episode) -> tuple[Any, ...]:
         state = self._twin.reset(world, episode)

@@ -15,7 +15,7 @@ from jaxevo._internal.ranges import require_seed
 from jaxevo._internal.trees import PyTree
 from jaxevo.envs.base import Episode
 from jaxevo.envs.game import Game, players_of
-from jaxevo.envs.gymnasium import gymnasium_spaces
+from jaxevo.envs.gymnasium import Account, Step, gymnasium_spaces
 
 
 @in_32_bits
@@ -68,7 +68,7 @@ class ParallelGame(ParallelEnv):
         self._world = jax.device_put(self._game.world(np.array([seed], np.int32)))
         self._state = self._start(self._world, Episode(jnp.int32(seed), jnp.int32(0)))
         self.agents, self._ticks = list(self._seats), 0
-        self._paid = dict.fromkeys(self.agents, 0.0)
+        self._accounts = {agent: Account(self._game) for agent in self.agents}
         seen = np.array(self._view(self._world, self._state, 0)[0])
         return dict(zip(self.agents, seen, strict=True)), {agent: {} for agent in self.agents}
 
@@ -97,14 +97,8 @@ class ParallelGame(ParallelEnv):
             stacked[self._seats[agent]] = actions[agent]
         return stacked
 
-    def _result(self, agent: str, view: PyTree) -> tuple[np.ndarray, float, bool, bool, dict]:
-        seen, done, out_of_time, measures = jax.tree.map(lambda x: x[self._seats[agent]], view)
-        fitness = sum(w * float(measures[name]) for name, w in self._game.fitness_weights.items())
-        reward = 0.0
-        if done or np.isfinite(fitness):  # a measure may be NaN until it has a value
-            reward, self._paid[agent] = fitness - self._paid[agent], fitness
-        info = {"measures": jax.tree.map(float, measures)} if done else {}
-        return seen, reward, bool(done and not out_of_time), bool(done and out_of_time), info
+    def _result(self, agent: str, view: PyTree) -> Step:
+        return self._accounts[agent].settle(*jax.tree.map(lambda x: x[self._seats[agent]], view))
 
     def _trace(self, world: PyTree, state: PyTree, ticks: jax.Array) -> PyTree:
         game = self._game
