@@ -104,16 +104,15 @@ class OverCores:
 
     def __call__(self, shared: PyTree, items: PyTree) -> PyTree:
         count = count_items(items)
-        scattered, counts = scatter(
-            items, max(1, min(devices.cores(), -(-count // self._lanes))), self._size
-        )
+        shards = max(1, min(devices.cores(), -(-count // self._lanes)))
+        scattered, counts = scatter(items, shards, self._size)
 
         @in_32_bits
         def play(shard: int) -> PyTree:
             part = jax.tree.map(lambda x: x[shard], scattered)
             return jax.device_get(self._compiled(shared, part, counts[shard]))
 
-        results = devices.workers().map(play, range(len(counts)))
+        results = devices.workers().map(play, range(shards))
         return gather(jax.tree.map(lambda *x: np.stack(x), *results), count)
 
 

@@ -26,7 +26,7 @@ class _Pool(NamedTuple):
 
 
 def _where(mask: jax.Array, chosen: PyTree, other: PyTree) -> PyTree:
-    return jax.tree.map(jax.vmap(jnp.where), *(jax.tree.map(lambda _: mask, other), chosen, other))
+    return jax.tree.map(functools.partial(jax.vmap(jnp.where), mask), chosen, other)
 
 
 def _run_pool(loop: Loop, lanes: int, shared: PyTree, items: PyTree, count: jax.Array) -> PyTree:

@@ -146,13 +146,10 @@ class OnePlayer(Environment):
         """The action of a player that has no controller."""
         if has_script(self.game):
             return self.game.script(world, state.game, player)
-        stream, actions = (
-            noise.stream(state.stream + player.astype(np.uint32), 0),
-            self.spaces.actions,
-        )
+        stream = noise.stream(state.stream + player.astype(np.uint32), 0)
         if self.spaces.discrete:
-            return (noise.uniform(stream)[1] * len(actions)).astype(jnp.int32)
-        low, high = bounds(actions)
+            return (noise.uniform(stream)[1] * len(self.spaces.actions)).astype(jnp.int32)
+        low, high = bounds(self.spaces.actions)
         return low + (high - low) * noise.uniform(stream, low.shape)[1]
 
     def step_all(self, world: PyTree, state: Seats, action: jax.Array, others: jax.Array) -> Seats:

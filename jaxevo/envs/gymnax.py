@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxevo._internal.deferred import import_deferring
-from jaxevo._internal.errors import InputError, require, unknown
+from jaxevo._internal.errors import InputError, require
 from jaxevo._internal.ranges import require_among
 from jaxevo._internal.trees import PyTree
 from jaxevo.envs.base import Episode, Measures
@@ -110,8 +110,7 @@ class Gymnax(Adapter):
             env, params = gymnax.make(self.id)
         known = [field.name for field in dataclasses.fields(params)]
         for name, value in self.options.items():
-            if name not in known:
-                raise unknown(f"option of {self.id}", name, known)
+            require_among(f"option of {self.id}", name, known)
             require(not isinstance(value, str), f"env.options.{name} must be a number.")
         return env, params.replace(**self.options)
 

@@ -66,9 +66,8 @@ class Player:
         while not over:
             if statistics:
                 moments += statistics.moments(np.asarray(observation))
-            observation, _, terminated, truncated, info = self._simulator.step(
-                agent.act(observation)
-            )
+            action = agent.act(observation)
+            observation, _, terminated, truncated, info = self._simulator.step(action)
             ticks, over = ticks + 1, terminated or truncated
         measures = join_measures(self._measures(info), agent.measures())
         return Played(measures, ticks, agent.finite, None if moments is None else moments.tolist())

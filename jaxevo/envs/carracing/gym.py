@@ -6,22 +6,14 @@ gymnasium.make_vec("jaxevo.envs.carracing.gym:CarRacingTwin-v0", num_envs=256)
 
 import gymnasium
 
+_PACKAGE = "jaxevo.envs.carracing"
 _STOCK = gymnasium.spec("CarRacing-v3")
+_AS_STOCK = {key: getattr(_STOCK, key) for key in ("max_episode_steps", "reward_threshold")}
 
-gymnasium.register(
-    "CarRacingFeatures-v0",
-    entry_point="jaxevo.envs.carracing.real:FeatureGame",
-    max_episode_steps=_STOCK.max_episode_steps,
-    reward_threshold=_STOCK.reward_threshold,
-)
-gymnasium.register(
-    "CarRacingPixels-v0",
-    entry_point="jaxevo.envs.carracing.pixels_real:PixelGame",
-    max_episode_steps=_STOCK.max_episode_steps,
-    reward_threshold=_STOCK.reward_threshold,
-)
+gymnasium.register("CarRacingFeatures-v0", f"{_PACKAGE}.real:FeatureGame", **_AS_STOCK)
+gymnasium.register("CarRacingPixels-v0", f"{_PACKAGE}.pixels_real:PixelGame", **_AS_STOCK)
 gymnasium.register(
     "CarRacingTwin-v0",
-    vector_entry_point="jaxevo.envs.carracing.vector:TwinVectorEnv",
+    vector_entry_point=f"{_PACKAGE}.vector:TwinVectorEnv",
     reward_threshold=_STOCK.reward_threshold,
 )

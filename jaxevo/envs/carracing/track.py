@@ -86,9 +86,8 @@ def tabulate(centre_line: np.ndarray) -> Tracks:
 
 
 def _cell(xp: ModuleType, coordinate: Array) -> Array:
-    return xp.minimum(xp.maximum(coordinate / _CELL_SIZE + _CELLS / 2, 0), _CELLS - 1).astype(
-        "int32"
-    )
+    cell = coordinate / _CELL_SIZE + _CELLS / 2
+    return xp.minimum(xp.maximum(cell, 0), _CELLS - 1).astype("int32")
 
 
 def _nearest_points(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -98,9 +97,8 @@ def _nearest_points(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     gap_x, gap_y = (((cells + 0.5 - _CELLS / 2) * _CELL_SIZE - points) ** 2).astype(np.int32)
     bids = (gap_x[:, :, None] + gap_y[:, None, :]) * MAX_TILES + np.arange(len(x))[:, None, None]
     best = np.full(_CELLS**2, MAX_TILES * 2**20)
-    np.minimum.at(
-        best, (cells[0][:, :, None] * _CELLS + cells[1][:, None, :]).ravel(), bids.ravel()
-    )
+    flat_cells = cells[0][:, :, None] * _CELLS + cells[1][:, None, :]
+    np.minimum.at(best, flat_cells.ravel(), bids.ravel())
     return (best % MAX_TILES).astype(np.int32).reshape(_CELLS, _CELLS)
 
 

@@ -119,10 +119,8 @@ def pack(tracks: Sequence[Track]) -> Road:
                 _interleave(_arcs(track, joints, first_arc)),
             )
         )
-        first_piece, first_arc = (
-            first_piece + len(arc_of_piece),
-            first_arc + len(parts[-1][-1]) // 2,
-        )
+        first_piece += len(arc_of_piece)
+        first_arc += len(parts[-1][-1]) // 2
     courses, *tables = (np.concatenate(table) for table in zip(*parts, strict=True))
     return Road._make([courses, *map(_padded, tables)])
 

@@ -118,11 +118,8 @@ class CircuitVectorEnv(SeededVectorEnv):
     def _trace(
         self, world: PyTree, state: PyTree, action: jax.Array, seed: jax.Array, moves: jax.Array
     ) -> tuple[PyTree, PyTree]:
-        twin, before = self._twin, state
-        state = jax.lax.cond(moves, lambda: twin.step(world, before, action), lambda: before)
-        moved = state
-        state = jax.lax.cond(
-            seed >= 0, lambda: twin.reset(world, Episode(seed, seed)), lambda: moved
-        )
-        ending = twin.done(state), twin.truncated(state, jnp.int32(0)), twin.measures_so_far(state)
-        return state, (twin.observe(world, state), *ending)
+        twin, episode = self._twin, Episode(seed, seed)
+        moved = jax.lax.cond(moves, lambda: twin.step(world, state, action), lambda: state)
+        after = jax.lax.cond(seed >= 0, lambda: twin.reset(world, episode), lambda: moved)
+        ending = twin.done(after), twin.truncated(after, jnp.int32(0)), twin.measures_so_far(after)
+        return after, (twin.observe(world, after), *ending)

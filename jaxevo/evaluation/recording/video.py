@@ -28,32 +28,25 @@ MAX_GIF_FRAMES = 750
 log = logging.getLogger("jaxevo")
 
 
-def _require_filmable(file: Path, task: Task) -> None:
-    """Raises an `InputError` if this task cannot be filmed into this kind of file here."""
+def film(task: Task, genome: np.ndarray, seed: int, file: Path) -> None:
+    """Writes a video of one episode, whole or not at all."""
     require(file.suffix.lower() in (".gif", ".mp4"), f"video={file} must end in .gif or .mp4.")
     require(
         file.suffix.lower() == ".gif" or shutil.which("ffmpeg"),
         "An MP4 needs ffmpeg. Install it with `sudo apt install ffmpeg`, or ask for a .gif.",
     )
-    require(
-        type(task.env).scene is not Environment.scene or _renders(task),
-        f"{type(task.env).__name__} has nothing to film: it defines no scene().",
-    )
-
-
-def film(task: Task, genome: np.ndarray, seed: int, file: Path) -> None:
-    """Writes a video of one episode, whole or not at all."""
-    _require_filmable(file, task)
     if _renders(task):
         with contextlib.closing(task.env.make_real("rgb_array")) as game:
             ticks = real_ticks(game, Agent(task.policy, genome), seed)
             ticks_per_s = game.metadata.get("render_fps", FRAMES_PER_S)
             return _write_ticks(file, ticks, lambda _: game.render(), ticks_per_s)
+    require(
+        type(task.env).scene is not Environment.scene,
+        f"{type(task.env).__name__} has nothing to film: it defines no scene().",
+    )
     drive = record(task, genome, seed)
-    if drive.scene.draw:
-        return _write_ticks(
-            file, range(len(drive.actions)), drive.scene.draw, drive.scene.ticks_per_s
-        )
+    if draw := drive.scene.draw:
+        return _write_ticks(file, range(len(drive.actions)), draw, drive.scene.ticks_per_s)
     road, lap = drive.road_and_lap()
     wanted = np.ptp(lap.time_s) * FRAMES_PER_S + 1
     pace = math.ceil(wanted / MAX_GIF_FRAMES) if file.suffix.lower() == ".gif" else 1

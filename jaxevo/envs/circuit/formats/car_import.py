@@ -107,11 +107,10 @@ def _chassis(sheet: _Sheet) -> dict:
 
 def _aero(sheet: _Sheet) -> dict:
     lifts = np.array([sheet.get("Aerodynamics", f"{end} Clift") for end in ("front", "rear")])
+    drag_coefficient = sheet.get("Aerodynamics", "Cx")
     wing_drag, angle = 1.23 * sheet.ends("Wing", "area"), sheet.ends("Wing", "angle")
     return {
-        "body_drag": 0.645
-        * sheet.get("Aerodynamics", "Cx")
-        * sheet.get("Aerodynamics", "front area"),
+        "body_drag": 0.645 * drag_coefficient * sheet.get("Aerodynamics", "front area"),
         "floor_downforce": 2 * lifts,
         "wing_drag": wing_drag,
         "wing_downforce": 4 * wing_drag,
@@ -125,29 +124,22 @@ def _aero(sheet: _Sheet) -> dict:
 def _suspension(sheet: _Sheet) -> dict:
     weight_n = sheet.get("Car", "mass") * GRAVITY_M_S2
     lever = sheet.wheels("Suspension", "bellcrank")
-    rates = {
-        name: lever**2 * sheet.wheels("Suspension", key)
-        for name, key in (
-            ("spring_n_m", "spring"),
-            ("slow_bump_n_s_m", "slow bump"),
-            ("slow_rebound_n_s_m", "slow rebound"),
-            ("fast_n_s_m", "fast bump"),
-        )
-    }
     return {
         "static_load_n": np.repeat(sheet.weight_shares, 2) * weight_n / 2,
         "ride_height_m": sheet.wheels("Wheel", "ride height"),
         "travel_m": sheet.wheels("Suspension", "suspension course") / lever,
         "roll_centre_m": np.repeat(sheet.ends("Axle", "roll center height"), 2),
-        **rates,
+        "spring_n_m": lever**2 * sheet.wheels("Suspension", "spring"),
+        "slow_bump_n_s_m": lever**2 * sheet.wheels("Suspension", "slow bump"),
+        "slow_rebound_n_s_m": lever**2 * sheet.wheels("Suspension", "slow rebound"),
+        "fast_n_s_m": lever**2 * sheet.wheels("Suspension", "fast bump"),
         "knee_m_s": _DAMPER_KNEE_M_S / lever,
     }
 
 
 def _wheels(sheet: _Sheet) -> dict:
-    sidewall_m = sheet.wheels("Wheel", "tire width") * sheet.wheels(
-        "Wheel", "tire height-width ratio"
-    )
+    tyre_width_m = sheet.wheels("Wheel", "tire width")
+    sidewall_m = tyre_width_m * sheet.wheels("Wheel", "tire height-width ratio")
     front = sheet.get("Brake System", "front-rear brake repartition")
     pressure_pa = sheet.get("Brake System", "max pressure") * np.repeat([front, 1 - front], 2)
     grip_m3 = math.prod(

@@ -16,7 +16,6 @@ _HOW_TO_INSTALL = (
 class InstalledTrack(NamedTuple):
     """One of TORCS's own tracks."""
 
-    name: str
     category: str  # road, oval or dirt
     file: Path
 
@@ -44,7 +43,7 @@ def require_binary() -> Path:
 def installed_tracks() -> dict[str, InstalledTrack]:
     """TORCS's tracks by name, in order of category and name. Empty without TORCS."""
     return {
-        file.stem: InstalledTrack(file.stem, file.parent.parent.name, file)
+        file.stem: InstalledTrack(file.parent.parent.name, file)
         for file in sorted(data_folder().glob("tracks/*/*/*.xml"))
         if file.stem == file.parent.name
     }

@@ -21,6 +21,7 @@ MAX_GAP_M, MAX_KINK_DEG = 15.0, 5.0
 """How far from its start a track may end. TORCS never checks; its own end within 0.3 m."""
 
 STYLES = {"plan": Style.FLAT, "curb": Style.KERB, "wall": Style.WALL}
+_STRIPS = ("border", "side", "barrier")
 _TURNS = {"str": 0, "lft": 1, "rgt": -1}
 _NO_SIDE = Side(0.0, 0.0, Style.FLAT, "grass", 0.0, 0.0, "grass", False, "barrier")
 
@@ -53,13 +54,16 @@ def _read_layout(name: str, params: Section) -> Layout:
     _check_circuit(segments)
 
     defined = params.at("Surfaces", "List") if old else params.at("Surfaces")
-    used = sorted({name for segment in segments for name in _surface_names(segment)})
+    used = {segment.surface for segment in segments}
+    for segment in segments:
+        for side in segment.left, segment.right:
+            used |= {side.border_surface, side.verge_surface, side.barrier_surface}
     return Layout(
         name=name,
         credit=f"{header.strings.get('name', name)}, by {header.strings.get('author', 'unknown')}",
         width_m=width_m,
         grid=_read_grid(params.at("Starting Grid"), segments),
-        surfaces={name: _read_surface(name, defined.at(name), old) for name in used},
+        surfaces={name: _read_surface(name, defined.at(name), old) for name in sorted(used)},
         segments=tuple(segments),
     )
 
@@ -79,13 +83,6 @@ def _check_circuit(segments: list[Segment]) -> None:
         f"it is not a circuit: it ends {gap_m:.1f} m and {math.degrees(kink):.1f} degrees "
         f"from its start, and the limits are {MAX_GAP_M:g} m and {MAX_KINK_DEG:g} degrees.",
     )
-
-
-def _surface_names(segment: Segment) -> list[str]:
-    names = [segment.surface]
-    for side in segment.left, segment.right:
-        names += [side.border_surface, side.verge_surface, side.barrier_surface]
-    return names
 
 
 def _read_surface(name: str, section: Section, old: bool) -> Surface:
@@ -135,17 +132,8 @@ class _SegmentReader:
         self._sides = {
             hand: self._read_side(section, hand, side) for hand, side in self._sides.items()
         }
-        return Segment(
-            length_m,
-            start_radius_m,
-            end_radius_m,
-            pieces,
-            self._surface,
-            self._edges["left"],
-            self._edges["right"],
-            self._sides["left"],
-            self._sides["right"],
-        )
+        plan = length_m, start_radius_m, end_radius_m, pieces, self._surface
+        return Segment._make([*plan, *self._edges.values(), *self._sides.values()])
 
     def _plan(self, section: Section) -> tuple[float, float, float]:
         kind, number = section.strings.get("type"), section.numbers.get
@@ -204,24 +192,20 @@ class _SegmentReader:
         banking = number(f"banking {at}", math.atan2(left_m - right_m, self._width_m))
         return (left_m + right_m) / 2, banking
 
-    def _strips(self, section: Section, hand: str) -> tuple[Section, Section, Section]:
-        """The border, side and barrier: subsections in version 4, prefixes of keys in 3."""
-        border, verge, barrier = (
-            _with_prefix(section, f"{hand[0]}{strip} ")
-            if self._old
-            else section.at(f"{hand} {strip}".title())
-            for strip in ("border", "side", "barrier")
-        )
-        return border, verge, barrier
+    def _strip(self, section: Section, hand: str, strip: str) -> Section:
+        """The border, side or barrier: a subsection in version 4, a prefix of keys in 3."""
+        if self._old:
+            return _with_prefix(section, f"{hand[0]}{strip} ")
+        return section.at(f"{hand} {strip}".title())
 
     def _first_side(self, main: Section, hand: str) -> Side:
-        _, verge, _ = self._strips(main, hand)
+        verge = self._strip(main, hand, "side")
         banking = verge.strings.get("type" if self._old else "banking type", "level")
         side = self._read_side(main, hand, _NO_SIDE._replace(banked=banking != "level"))
         return side._replace(verge_end_width_m=verge.numbers.get("width", 0.0))
 
     def _read_side(self, section: Section, hand: str, before: Side) -> Side:
-        border, verge, barrier = self._strips(section, hand)
+        border, verge, barrier = (self._strip(section, hand, strip) for strip in _STRIPS)
         start_m = verge.numbers.get("start width", before.verge_end_width_m)
         style = border.strings.get("style")
         side = Side(

@@ -5,7 +5,6 @@ import select
 import socket
 import time
 from collections.abc import Callable, Sequence
-from typing import Self
 
 import numpy as np
 
@@ -19,7 +18,7 @@ _PATIENCE_S = 0.05  # between looks at the deadline and at the server's health
 _REPEAT_HANDSHAKE_S = 1.0  # seldom, since other servers take a surplus request for an action
 
 
-class Client:
+class Client(contextlib.AbstractContextManager["Client"]):
     """One car's connection: `join`, then `receive` a state and `send` an action in turns.
 
     Args:
@@ -91,9 +90,6 @@ class Client:
     def close(self) -> None:
         """Closes the socket."""
         self._socket.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()

@@ -11,7 +11,6 @@ import tempfile
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
 
 from jaxevo._internal.errors import InputError, SimulatorError, require
 from jaxevo.envs.circuit.formats import install
@@ -32,7 +31,7 @@ kill -KILL 0
 """
 
 
-class Torcs:
+class Torcs(contextlib.AbstractContextManager["Torcs"]):
     """A running TORCS, whose cars wait on the grid for their SCR clients.
 
     Attributes:
@@ -111,9 +110,6 @@ class Torcs:
     def close(self) -> None:
         """Ends TORCS and removes its folder."""
         self._end()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
