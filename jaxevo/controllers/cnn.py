@@ -100,11 +100,10 @@ class CNN(Controller[Weights, Memory]):
         shapes += itertools.pairwise([features, *self.hidden, 1 + len(spaces.actions)])
         require_within("A cnn's size", sum(map(math.prod, shapes)), 1, MAX_WEIGHTS)
         gains = [2.0] * (len(shapes) - 1) + [1e-3]  # so that all actions start out alike
+        keys = jax.random.split(key, len(shapes))
         return tuple(
             Layer(math.sqrt(gain / shape[0]) * jax.random.normal(key, shape), jnp.zeros(shape[1]))
-            for shape, gain, key in zip(
-                shapes, gains, jax.random.split(key, len(shapes)), strict=True
-            )
+            for shape, gain, key in zip(shapes, gains, keys, strict=True)
         )
 
     def view(self, image: jax.Array) -> jax.Array:

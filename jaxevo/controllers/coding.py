@@ -1,28 +1,11 @@
-"""How observations become the inputs of a network, and its outputs become actions."""
+"""How the outputs of a network become actions."""
 
 from collections.abc import Mapping
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
-from jaxevo.spaces import Channel, Spaces, bounds
-
-
-def encode(
-    spaces: Spaces, observation: jax.Array, *, centred: bool, clip: bool, rooted: tuple[str, ...]
-) -> jax.Array:
-    """Maps each channel's range onto [0, 1], or onto [-1, 1] if `centred`.
-
-    The map is linear, or a square root for the channels whose names begin with one of `rooted`.
-    """
-    low, high = bounds(spaces.observations)
-    floor, span = (-1.0, 2.0) if centred else (0.0, 1.0)
-    rise = (observation - low) * (span / (high - low))
-    if rooted:
-        chosen = np.array([channel.name.startswith(rooted) for channel in spaces.observations])
-        rise = jnp.where(chosen, jnp.sqrt(span * jnp.maximum(rise, 0.0)), rise)
-    return jnp.clip(rise + floor, floor, 1.0) if clip else rise + floor
+from jaxevo.spaces import Channel, Spaces
 
 
 def output_names(spaces: Spaces) -> list[str]:

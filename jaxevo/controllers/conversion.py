@@ -24,9 +24,7 @@ _SHARED_KEYS = (
     *("clip_inputs", "root_inputs", "action_scale"),
 )
 _CURRENTS = np.linspace(-50, 350, 401)  # the built-in models fire in every ms well before the last
-_SUMS = np.sinh(
-    np.linspace(-3, 3, 61)
-)  # where the curves are compared: from -10 to 10, most near 0
+_SUMS = np.sinh(np.linspace(-3, 3, 61))  # where the curves are compared: -10 to 10, most near 0
 _TICKS = 16
 
 

@@ -32,43 +32,35 @@ def weigh(weights: jax.Array | None, values: jax.Array | None) -> jax.Array | fl
     return (weights * values[None, :]).sum(axis=1)
 
 
-def _sources(target: int) -> dict[str, int]:
-    return {"from_inputs": 0, "from_below": target - 1, "from_itself": target}
+def _matrices(layer: Layer, target: int) -> Iterator[tuple[str, int, jax.Array]]:
+    """Each matrix that a layer has, after its name and the group that is its source."""
+    for name, source in {"from_inputs": 0, "from_below": target - 1, "from_itself": target}.items():
+        if (matrix := getattr(layer, name)) is not None:
+            yield name, source, matrix
 
 
 def connections(layers: Layers) -> Iterator[tuple[int, int, jax.Array]]:
     """Each matrix, after the groups that are its source and its target."""
     for target, layer in enumerate(layers, 1):
-        for name, source in _sources(target).items():
-            if (matrix := getattr(layer, name)) is not None:
-                yield source, target, matrix
+        for _, source, matrix in _matrices(layer, target):
+            yield source, target, matrix
 
 
 def rewire(layers: Layers, change: Callable[[int, int, jax.Array], jax.Array]) -> Layers:
     """The layers with `change(source, target, matrix)` in the place of each matrix."""
-    return tuple(
-        layer._replace(
-            **{
-                name: change(source, target, matrix)
-                for name, source in _sources(target).items()
-                if (matrix := getattr(layer, name)) is not None
-            }
-        )
-        for target, layer in enumerate(layers, 1)
-    )
+    rewired = []
+    for target, layer in enumerate(layers, 1):
+        changed = {name: change(source, target, x) for name, source, x in _matrices(layer, target)}
+        rewired.append(layer._replace(**changed))
+    return tuple(rewired)
 
 
 def adjacency(layers: Layers) -> jax.Array:
     """All weights as one matrix [neurons, inputs + neurons], with zeros for no connection."""
     matrices = {(source, target): matrix for source, target, matrix in connections(layers)}
-    sizes = {target: len(matrix) for (_, target), matrix in matrices.items()}
-    widths = {0: matrices[0, 1].shape[1], **sizes}
-    return jnp.block(
-        [
-            [
-                matrices.get((source, target), np.zeros((size, width), np.float32))
-                for source, width in widths.items()
-            ]
-            for target, size in sizes.items()
-        ]
-    )
+    sizes = {0: matrices[0, 1].shape[1]} | {target: len(x) for (_, target), x in matrices.items()}
+
+    def block(source: int, target: int) -> jax.Array | np.ndarray:
+        return matrices.get((source, target), np.zeros((sizes[target], sizes[source]), np.float32))
+
+    return jnp.block([[block(source, target) for source in sizes] for target in sizes if target])

@@ -164,14 +164,17 @@ class Network[Weights, Memory: _HasSynapses](Controller[Weights, Memory]):
         return coding.decode(spaces, outputs[: coding.output_count(spaces)], self.action_scale)
 
     def encode(self, spaces: Spaces, observation: jax.Array) -> jax.Array:
-        """The observation, scaled."""
-        return coding.encode(
-            spaces,
-            observation,
-            centred=self.centred,
-            clip=self.clip_inputs,
-            rooted=self.root_inputs,
-        )
+        """Maps each channel's range onto [0, 1], or onto [-1, 1] if `centred`.
+
+        The map is linear, or a square root for the channels that `root_inputs` names.
+        """
+        low, high = bounds(spaces.observations)
+        floor, span = (-1.0, 2.0) if self.centred else (0.0, 1.0)
+        rise = (observation - low) * (span / (high - low))
+        if self.root_inputs:
+            rooted = np.array([x.name.startswith(self.root_inputs) for x in spaces.observations])
+            rise = jnp.where(rooted, jnp.sqrt(span * jnp.maximum(rise, 0.0)), rise)
+        return jnp.clip(rise + floor, floor, 1.0) if self.clip_inputs else rise + floor
 
     def measures(self, memory: Memory) -> dict[str, jax.Array]:
         return {"synops": memory.synapses.operations.per_tick}
