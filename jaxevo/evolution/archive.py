@@ -52,6 +52,10 @@ class Entries(NamedTuple):
         """Writes new entries into rows. One whose row lies past the end is dropped."""
         return Entries(*(x.at[rows].set(y, mode="drop") for x, y in zip(self, new, strict=True)))
 
+    def admit(self, cell: jax.Array, new: "Entries") -> "Entries":
+        """Writes into each cell the best of the new entries that name it."""
+        return self.put(best_of_each_cell(cell, new.fitness, len(self.fitness)), new)
+
     def only(self, kept: jax.Array | bool) -> "Entries":
         """With all other rows empty."""
         return self._replace(
@@ -72,9 +76,8 @@ class Entries(NamedTuple):
             return jnp.where((count > 1) & jnp.isfinite(old), moved, new)
 
         # As within an evaluation, a measure is the mean of the times that it was there.
-        measures = jnp.where(
-            jnp.isnan(measures) & (evaluations > 2)[:, None], self.measures, measures
-        )
+        is_absent = jnp.isnan(measures) & (evaluations > 2)[:, None]
+        measures = jnp.where(is_absent, self.measures, measures)
         return Entries(
             genomes,
             mean(self.fitness, fitness, evaluations - 1),
@@ -122,9 +125,6 @@ def widened(bounds: jax.Array, descriptors: jax.Array, counts: jax.Array) -> jax
     low = jnp.where(counts[:, None], descriptors, bounds[:1]).min(axis=0)
     high = jnp.where(counts[:, None], descriptors, bounds[1:]).max(axis=0)
     margin = _MARGIN * jnp.maximum(bounds[1] - bounds[0], 0)
-    return jnp.stack(
-        [
-            jnp.where(low < bounds[0], low - margin, bounds[0]),
-            jnp.where(high > bounds[1], high + margin, bounds[1]),
-        ]
-    )
+    low = jnp.where(low < bounds[0], low - margin, bounds[0])
+    high = jnp.where(high > bounds[1], high + margin, bounds[1])
+    return jnp.stack([low, high])

@@ -56,9 +56,8 @@ class DE(Algorithm[State]):
         require(genes, "DE needs a controller that has weights.")
         search, params = self._build(size, genes)
         genomes = genomes.at[1:].add(gaussian_steps(key, (size - 1, genes), self.sigma))
-        return State(
-            settle(search.init(key, genomes, jnp.full(size, jnp.inf), params)), jnp.bool_(False)
-        )
+        first = search.init(key, genomes, jnp.full(size, jnp.inf), params)
+        return State(settle(first), jnp.bool_(False))
 
     def ask(self, state: State, key: jax.Array) -> jax.Array:
         parents = state.search.population

@@ -108,15 +108,13 @@ class Wrapper(Stepping[State]):
         origin, before = jnp.where(state.started, state.origin, best), state.search
         genomes = genomes - origin[None, :]
         with jax.default_matmul_precision("highest"), jax.numpy_rank_promotion("allow"):
-            learnt = self._limited(
-                search.tell(tell_key, genomes, cost, before, params)[0], before, untied
-            )
+            learnt, _ = search.tell(tell_key, genomes, cost, before, params)
+            learnt = self._limited(learnt, before, untied)
             if hasattr(before, "mean"):  # where all tie, a random walk can leave the plateau
                 before = before.replace(mean=jnp.broadcast_to(best - origin, before.mean.shape))
             fresh = self._start(start_key, genomes, cost)
-            steps, after = search.ask(
-                ask_key, choose(state.started, choose(untied > 0, learnt, before), fresh), params
-            )
+            present = choose(state.started, choose(untied > 0, learnt, before), fresh)
+            steps, after = search.ask(ask_key, present, params)
         after = jax.tree.map(lambda new, old: new.astype(old.dtype), after, before)
         going = State(after, origin, origin[None, :] + steps, worst, state.started | finite.any())
         noise = self.sigma * normal(ask_key, genomes.shape)

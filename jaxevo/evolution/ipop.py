@@ -61,10 +61,8 @@ class IPOP(Stepping[State]):
     def init(self, key: jax.Array, genomes: jax.Array) -> State:
         zero, none = jnp.int32(0), jnp.float32(-jnp.inf)
         gathered = jnp.tile(genomes, (2**self.doublings, 1))
-        search = _CMA.init(key, genomes)
-        distribution = dataclasses.replace(search.distribution, std=jnp.float32(self.sigma))
         return State(
-            search=search._replace(distribution=distribution),
+            search=_adjusted(_CMA.init(key, genomes), std=jnp.float32(self.sigma)),
             gathered=Population(gathered, jnp.full(len(gathered), none)),
             generations=zero,
             best=none,
@@ -82,13 +80,11 @@ class IPOP(Stepping[State]):
         learn_key, start_key, draw_key = jax.random.split(key, 3)
         size = len(state.starts)
         latest = Population(evaluated.genomes, nan_last(evaluated.fitness))
-        gathered = jax.tree.map(
-            lambda old, new: jax.lax.dynamic_update_slice_in_dim(
-                old, new, state.generations * size, 0
-            ),
-            state.gathered,
-            latest,
-        )
+
+        def append(old: jax.Array, new: jax.Array) -> jax.Array:
+            return jax.lax.dynamic_update_slice_in_dim(old, new, state.generations * size, 0)
+
+        gathered = jax.tree.map(append, state.gathered, latest)
         state = state._replace(gathered=gathered, generations=state.generations + 1)
         with jax.default_matmul_precision("highest"), jax.numpy_rank_promotion("allow"):
             learnt, has_ended = self._learn(state, learn_key)
@@ -117,9 +113,7 @@ class IPOP(Stepping[State]):
 
     def _start(self, state: State, mean: jax.Array) -> State:
         fresh = self.init(jax.random.key(0), state.starts)
-        search = fresh.search._replace(
-            distribution=dataclasses.replace(fresh.search.distribution, mean=mean)
-        )
+        search = _adjusted(fresh.search, mean=mean)
         return fresh._replace(search=search, gathered=state.gathered, record=self._leader(state))
 
     def _learn(self, state: State, key: jax.Array) -> tuple[State, jax.Array]:
@@ -132,9 +126,8 @@ class IPOP(Stepping[State]):
         search, _ = _CMA.build(*genomes.shape)
         params = self._params(size, genes, jnp.minimum(state.restarts, self.doublings))
         genomes = jnp.where(counts[:, None], genomes, before.mean)
-        after = rescaled(
-            search.tell(key, genomes, inverse(order).astype(jnp.float32), before, params)[0]
-        )
+        ranks = inverse(order).astype(jnp.float32)
+        after = rescaled(search.tell(key, genomes, ranks, before, params)[0])
         untied = (counts[1:] & (fitness[order][1:] != fitness[order][:-1])).sum() / (count - 1)
         after = dataclasses.replace(after, std=self.damped(before.std, after.std, untied))
 
@@ -162,3 +155,7 @@ class IPOP(Stepping[State]):
             x.replace(weights=jnp.pad(x.weights, (0, rows - len(x.weights)))) for x in choices
         ]
         return jax.tree.map(lambda *each: jnp.array(each)[doublings], *choices)
+
+
+def _adjusted(search: sampling.State, **changes: jax.Array) -> sampling.State:
+    return search._replace(distribution=dataclasses.replace(search.distribution, **changes))

@@ -180,9 +180,8 @@ class MAPElites(Algorithm[State]):
         stays = entrants.filled & (self._locate(state, entrants) == state.homes)
         state = state._replace(elites=state.elites.put(state.homes, entrants.only(stays)))
         if self.bounds is None:
-            state = self._stretch(
-                state, archive.widened(state.bounds, descriptors, entrants.filled)
-            )
+            bounds = archive.widened(state.bounds, descriptors, entrants.filled)
+            state = self._stretch(state, bounds)
         cell = self._locate(state, entrants)
 
         def lead(elites: Entries) -> jax.Array:
@@ -190,13 +189,10 @@ class MAPElites(Algorithm[State]):
 
         is_proven = entrants.evaluations >= jnp.minimum(state.elites.evaluations[cell], _TRUSTED)
         claims = jnp.where((lead(state.elites) > 0) & is_proven, cell, cells)
-        elites = state.elites.put(
-            archive.best_of_each_cell(claims, entrants.fitness, cells), entrants
-        )
+        elites = state.elites.admit(claims, entrants)
         # Until somebody has all descriptors, row 0 is the parent of all, and climbs in fitness.
-        parent = jnp.where(
-            elites.filled.any(), elites.genomes[0], entrants.genomes[fitness.argmax()]
-        )
+        fittest = entrants.genomes[fitness.argmax()]
+        parent = jnp.where(elites.filled.any(), elites.genomes[0], fittest)
         elites = elites._replace(genomes=elites.genomes.at[0].set(parent))
 
         if (emitters := self._emitters(size)) and state.emitters:
@@ -211,9 +207,8 @@ class MAPElites(Algorithm[State]):
         centres = low[None, :] + state.centres * (high - low)[None, :]
         count = len(self.descriptors)
         columns = [*elites.measures.T[:count], *centres.T, elites.evaluations.astype(jnp.float32)]
-        measures = zip(
-            [*self._columns, *self.record], [*columns, *elites.measures.T[count:]], strict=True
-        )
+        columns += [*elites.measures.T[count:]]
+        measures = zip([*self._columns, *self.record], columns, strict=True)
         return Population(elites.genomes, elites.fitness, dict(measures))
 
     def metrics(self, state: State) -> dict[str, jax.Array]:
@@ -271,10 +266,8 @@ class MAPElites(Algorithm[State]):
 
         def resettle(state: State) -> State:
             state, elites = state._replace(bounds=bounds), state.elites
-            rows = archive.best_of_each_cell(
-                self._locate(state, elites), elites.fitness, self._size
-            )
-            return state._replace(elites=elites.only(False).put(rows, elites))
+            settled = elites.only(False).admit(self._locate(state, elites), elites)
+            return state._replace(elites=settled)
 
         # A `cond` would run in every generation under `vmap`; this runs when some run needs it.
         return jax.lax.while_loop(lambda now: (now.bounds != bounds).any(), resettle, state)

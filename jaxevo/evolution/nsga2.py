@@ -45,9 +45,8 @@ def crowding_distance(term: jax.Array, front: jax.Array) -> jax.Array:
     term = jnp.where(known, term, jnp.where(known.any(), term.min(where=known, initial=jnp.inf), 0))
     order = jnp.lexsort([term, front])
     term, front = term[order], front[order]
-    span = (
-        jax.ops.segment_max(term, front, len(term)) - jax.ops.segment_min(term, front, len(term))
-    )[front]
+    highest = jax.ops.segment_max(term, front, len(term))
+    span = (highest - jax.ops.segment_min(term, front, len(term)))[front]
     is_end = (jnp.diff(front, prepend=-1) != 0) | (jnp.diff(front, append=-1) != 0)
     gap = jnp.where(is_end, jnp.inf, (jnp.roll(term, -1) - jnp.roll(term, 1)) / span)
     return jnp.zeros_like(term).at[order].set(jnp.where(span > 0, gap, 0.0))
@@ -106,9 +105,8 @@ class NSGA2(Algorithm[State]):
         terms = jnp.where(rated[:, None] & jnp.isfinite(terms), terms, -jnp.inf)
         front = fronts(terms)
         distance = jax.vmap(crowding_distance, (1, None))(terms, front).sum(axis=0)
-        kept = best_first(key, rated.astype(jnp.float32), -front.astype(jnp.float32), distance)[
-            :size
-        ]
+        order = best_first(key, rated.astype(jnp.float32), -front.astype(jnp.float32), distance)
+        kept = order[:size]
         genomes = jnp.concatenate([state.genomes, evaluated.genomes])
         return State(genomes[kept], state.terms.at[:, :count].set(terms[kept]), jnp.bool_(True))
 
