@@ -79,9 +79,8 @@ class QAgent:
             now, row = self._record(now, actions, advice, feedback, number == settings.steps - 1)
             agent_state = agent_state._replace(buffer=self.replay.add(agent_state.buffer, row))
             updates = settings.updates * self.replay.holds(agent_state.buffer, settings.warmup)
-            return *jax.lax.fori_loop(
-                0, updates, lambda _, x: self._learn(*x), (agent_state, now)
-            ), states
+            learnt = jax.lax.fori_loop(0, updates, lambda _, x: self._learn(*x), (agent_state, now))
+            return *learnt, states
 
         views = jnp.zeros((count, self.network.frames, *self.replay.view_shape), jnp.uint8)
         key, zeros = jax.random.key(seeds[0]), jnp.zeros(count, jnp.int32)
@@ -91,9 +90,8 @@ class QAgent:
 
     def _guidance(self, generation: jax.Array) -> jax.Array:
         """The teacher's share of the actions."""
-        return jnp.maximum(1 - generation / self.settings.guided, 0) * (
-            self.settings.teacher is not None
-        )
+        has_teacher = self.settings.teacher is not None
+        return jnp.maximum(1 - generation / self.settings.guided, 0) * has_teacher
 
     def _act(
         self, online: Weights, now: Round, images: jax.Array, advice: jax.Array
@@ -135,11 +133,9 @@ class QAgent:
         settings, values = self.settings, self.network.values
         key, subkey = jax.random.split(now.key)
         batch = self.replay.sample(agent_state.buffer, subkey, settings.batch)
-        ahead = (
-            values(weights, batch.next_views)
-            for weights in (agent_state.online, agent_state.target)
-        )
-        goal = loss.double_q_target(batch.reward, batch.discount, *ahead)
+        online_next = values(agent_state.online, batch.next_views)
+        target_next = values(agent_state.target, batch.next_views)
+        goal = loss.double_q_target(batch.reward, batch.discount, online_next, target_next)
         importance = loss.importance(batch.probability, settings.importance_exponent)
         imitation = settings.imitation * self._guidance(now.generation)
 
@@ -156,6 +152,5 @@ class QAgent:
         target = optax.incremental_update(online, agent_state.target, settings.target_rate)
         priorities = (jnp.abs(error) + _LEAST_ERROR) ** settings.priority_exponent
         buffer = self.replay.prioritise(agent_state.buffer, batch, priorities)
-        return AgentState(online, target, optimiser, buffer), now._replace(
-            key=key, loss=now.loss + total
-        )
+        now = now._replace(key=key, loss=now.loss + total)
+        return AgentState(online, target, optimiser, buffer), now

@@ -43,10 +43,9 @@ def _read_unmerged(path: Path) -> tuple[arrays.Groups, dict[str, Any]]:
     if not source.exists():
         astray = Path(str(path.parent).replace("\\", "/"))
         source = astray / "partial/new.orbax-checkpoint-tmp" / source.name
-        saved_ns = json.loads((path / "_CHECKPOINT_METADATA").read_bytes())[
-            "commit_timestamp_nsecs"
-        ]
-        saved_at = datetime.datetime.fromtimestamp(saved_ns / 1e9, datetime.UTC)
+        record = json.loads((path / "_CHECKPOINT_METADATA").read_bytes())
+        saved_s = record["commit_timestamp_nsecs"] / 1e9
+        saved_at = datetime.datetime.fromtimestamp(saved_s, datetime.UTC)
         options["version"] = f"{saved_at:%Y-%m-%dT%H:%M:%S.%f}Z"
     with (
         tempfile.TemporaryDirectory() as scratch,

@@ -86,9 +86,7 @@ def with_champion(saved: Checkpoint, run: int, individual: int) -> Checkpoint:
 
 def write_results(out: Path, saved: Checkpoint) -> None:
     """Writes summary.json, timing.csv, and front.csv or archive.csv if the search has either."""
-    write_atomic(out / "timing.csv", folder.csv_text(timing(saved)))
-    if columns := front(saved):
-        write_atomic(out / "front.csv", folder.csv_text(columns))
-    if columns := archive(saved):
-        write_atomic(out / "archive.csv", folder.csv_text(columns))
+    for name, table in {"timing": timing, "front": front, "archive": archive}.items():
+        if columns := table(saved):
+            write_atomic(out / f"{name}.csv", folder.csv_text(columns))
     folder.write_json(out / "summary.json", summary(saved))

@@ -194,13 +194,9 @@ class Run:
         require_within("episodes", episodes, 1, MAX_EPISODES)
         require_within("seed", seed, 0, MAX_SEED - episodes)
         taken, task = hall["generations"] > 0, dataclasses.replace(self.task, episodes=episodes)
-        fitness, names = (
-            round_robin(task, hall["genomes"][run, taken], seed),
-            hall["generations"][taken],
-        )
-        return pd.DataFrame(fitness, names, names).rename_axis(
-            index="generation", columns="against"
-        )
+        fitness = round_robin(task, hall["genomes"][run, taken], seed)
+        names = pd.Index(hall["generations"][taken], name="generation")
+        return pd.DataFrame(fitness, names, names.rename("against"))
 
     def make_env(self, render_mode: str | None = None, **keys: Any) -> "gymnasium.Env":
         """The real simulator, with the observations and actions that the champions expect.
@@ -219,9 +215,8 @@ class Run:
             if name not in self._changed_content:
                 log.warning("The %s has changed since this run trained on it.", name)
                 self._changed_content.add(name)
-        task = dataclasses.replace(
-            self.task, env=changed, simulator=simulator or self.task.simulator
-        )
+        simulator = simulator or self.task.simulator
+        task = dataclasses.replace(self.task, env=changed, simulator=simulator)
         if players_of(changed) == 1 < players_of(self.env):  # alone, it has no place to be weighed
             kept = task.weights.keys() & task.trace().measures.keys()
             task = dataclasses.replace(task, weights={n: task.weights[n] for n in sorted(kept)})

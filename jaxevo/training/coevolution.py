@@ -93,9 +93,8 @@ class CoevolutionLearner:
         size, genes = self._keys.hall_size, self._task.policy.genes
         members = np.zeros((self._config.runs, size, genes), np.float32)
         guests = np.zeros((len(self._keys.saved), genes), np.float32)
-        return State(
-            self._plain.init(genomes), HallOfFame(members, np.zeros(size, np.int32)), guests
-        )
+        hall = HallOfFame(members, np.zeros(size, np.int32))
+        return State(self._plain.init(genomes), hall, guests)
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         if start == 0 and self._keys.saved:

@@ -13,32 +13,25 @@ MAX_GENES_IN_ALL = 2**28
 _HOST_SHARE, _DEVICE_SHARE = 0.5, 0.7
 
 
+def _require_at_most(what: str, count: int, limit: int) -> None:
+    require(count <= limit, f"{what} must be at most {limit:,}, got {count:,}.")
+
+
 def require_population_fits(task: Task, retests: Retests, config: Config) -> None:
     """Refuses too large a population, now and not when a stage with more episodes begins."""
     genomes = config.runs * config.population
-    genes = genomes * task.policy.genes
-    require(
-        genes <= MAX_GENES_IN_ALL,
-        f"runs x population x genes must be at most {MAX_GENES_IN_ALL:,}, got {genes:,}.",
-    )
+    _require_at_most("runs x population x genes", genomes * task.policy.genes, MAX_GENES_IN_ALL)
     episodes = retests.with_first(max([task.episodes, *(s.episodes or 0 for s in config.stages)]))
     require_batch_fits(task, genomes * episodes, config.runs * episodes)
 
 
 def require_training_fits(task: Task, config: Config) -> None:
     """Refuses more metrics or validation episodes than fit."""
-    rows = config.runs * config.generations
-    require(
-        rows <= MAX_METRIC_ROWS,
-        f"runs x generations must be at most {MAX_METRIC_ROWS:,}, got {rows:,}.",
-    )
+    _require_at_most("runs x generations", config.runs * config.generations, MAX_METRIC_ROWS)
     if config.validation:
         episodes = config.validation.episodes
         trials = config.runs * episodes
-        require(
-            trials <= MAX_TRIALS,
-            f"runs x validation.episodes must be at most {MAX_TRIALS:,}, got {trials:,}.",
-        )
+        _require_at_most("runs x validation.episodes", trials, MAX_TRIALS)
         require_batch_fits(task, trials, episodes, "validation.episodes")
 
 

@@ -115,23 +115,21 @@ def minimize(
         >>> found.x.round(2).tolist()
         [3.0, 3.0]
     """
-    sizes = {
-        "generations": generations,
-        "population": population,
-        "runs": 1 if runs is None else runs,
-    }
-    config, start = typed(Config, sizes), typed(_Start, {"seed": seed, "spread": spread})
-    require(start.seed + config.runs - 1 <= MAX_SEED, f"Seeds can be up to {MAX_SEED:,}.")
+    count = 1 if runs is None else runs
+    config = typed(Config, {"generations": generations, "population": population, "runs": count})
+    generations, population, count = config.generations, config.population, config.runs
+    start = typed(_Start, {"seed": seed, "spread": spread})
+    require(start.seed + count - 1 <= MAX_SEED, f"Seeds can be up to {MAX_SEED:,}.")
     search = _algorithm(algorithm, keys)
     flat, unravel = _ravel(x0)
     require(
-        config.runs * config.population * flat.size <= MAX_GENES_IN_ALL
-        and config.runs * config.generations <= MAX_METRIC_ROWS,
+        count * population * flat.size <= MAX_GENES_IN_ALL
+        and count * generations <= MAX_METRIC_ROWS,
         f"runs x population x the size of x0 must be at most {MAX_GENES_IN_ALL:,}, and "
         f"runs x generations at most {MAX_METRIC_ROWS:,}.",
     )
     if not is_built_in(search):
-        check_algorithm(search, config.population, flat.size)
+        check_algorithm(search, population, flat.size)
     traced = jax.make_jaxpr(lambda x: _scalar(f(unravel(x))))(flat)
     if out is not None:
         folder.require_vacant(out := local_path("out", out))
@@ -139,19 +137,15 @@ def minimize(
 
     section = components.describe("algorithm", search)
     text = f"{id(f)} {_identity(traced)} {id(type(search))} {section}"
-    loop = _loop(
-        _Problem(config.generations, config.population, config.runs, text, f, traced.jaxpr, search)
-    )
-    seeds = start.seed + np.arange(config.runs, dtype=np.int32)
+    loop = _loop(_Problem(generations, population, count, text, f, traced.jaxpr, search))
+    seeds = start.seed + np.arange(count, dtype=np.int32)
     with threadpool_limits(1, "blas"):  # LAPACK's threads would spin, and round by their number
         best, history = jax.device_get(
             loop(list(traced.consts), flat, np.float32(start.spread), seeds)
         )
 
     x = jax.device_get(jax.vmap(unravel)(best))
-    found = Minimum(
-        x, history[:, -1], history, config.generations, config.generations * config.population
-    )
+    found = Minimum(x, history[:, -1], history, generations, generations * population)
     if out is not None:
         _write(out, found, seeds, {"algorithm": section, "spread": start.spread})
     if runs is None:
@@ -244,15 +238,13 @@ def _search(
 
 
 def _write(out: Path, found: Minimum, seeds: np.ndarray, settings: dict[str, Any]) -> None:
-    write_atomic(
-        out / "metrics.csv", folder.csv_text(folder.metric_columns({"best": found.history.T}))
-    )
+    columns = folder.metric_columns({"best": found.history.T})
+    write_atomic(out / "metrics.csv", folder.csv_text(columns))
     leaves = jax.tree.leaves_with_path(found.x)
     runs = [
         {"seed": seed, "fun": found.fun[run]}
         | {f"x{jax.tree_util.keystr(path)}": x[run] for path, x in leaves}
         for run, seed in enumerate(seeds)
     ]
-    folder.write_json(
-        out / "result.json", settings | {"nit": found.nit, "nfev": found.nfev, "runs": runs}
-    )
+    result = settings | {"nit": found.nit, "nfev": found.nfev, "runs": runs}
+    folder.write_json(out / "result.json", result)

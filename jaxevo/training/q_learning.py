@@ -54,10 +54,8 @@ class QLearner:
         require_memory(needed, "The replay buffers and networks", advice, 1 / _HOST_COPIES)
         self._games: Games
         if task.simulator == "twin":
-            self.engine, self._games = (
-                "xla",
-                TwinGames(task.env, teacher_policy(settings.teacher, task)),
-            )
+            advise = teacher_policy(settings.teacher, task)
+            self.engine, self._games = "xla", TwinGames(task.env, advise)
         else:
             self.engine, self._games = "real", RealGames(task.env, config.population)
         play = jax.jit(functools.partial(self._agent.play, self._games), donate_argnums=0)
