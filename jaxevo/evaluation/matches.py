@@ -31,7 +31,10 @@ class _Arena(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class _Match(OnePlayer):
-    """A game whose world holds the opponents. Its memories are the slot, and theirs stacked."""
+    """A game whose world holds the opponents. Its memories are their lineup, and theirs stacked.
+
+    An episode takes its lineup along, since looking up weights in the world at each use is slow.
+    """
 
     policy: Policy
 
@@ -41,22 +44,22 @@ class _Match(OnePlayer):
         return _Arena(self.game.world(seeds), nobody)
 
     def reset(self, world: _Arena, episode: Episode) -> Seats:
-        def begin(player: jax.Array) -> PyTree:
-            genome = jnp.asarray(world.lineups.genomes)[episode.slot, player - 1]
+        def begin(turn: tuple[jax.Array, jax.Array]) -> PyTree:
+            player, genome = turn
             return self.policy.reset(genome, episode.seed ^ (player << 24))  # noise of its own
 
-        memories = jax.lax.map(begin, jnp.arange(1, self.game.players))
-        return super().reset(world.world, episode)._replace(memories=(episode.slot, memories))
+        lineup = Lineups._make(jnp.asarray(x)[episode.slot] for x in world.lineups)
+        memories = jax.lax.map(begin, (jnp.arange(1, self.game.players), lineup.genomes))
+        return super().reset(world.world, episode)._replace(memories=(lineup, memories))
 
     def observe(self, world: _Arena, state: Seats) -> jax.Array:
         return super().observe(world.world, state)
 
     def step(self, world: _Arena, state: Seats, action: jax.Array) -> Seats:
-        slot, memories = state.memories
+        lineup, memories = state.memories
 
-        def act(turn: tuple[jax.Array, PyTree]) -> tuple[PyTree, jax.Array]:
-            player, memory = turn
-            genome, is_scripted = (jnp.asarray(x)[slot, player - 1] for x in world.lineups)
+        def act(turn: tuple[jax.Array, Lineups, PyTree]) -> tuple[PyTree, jax.Array]:
+            player, (genome, is_scripted), memory = turn
 
             def by_genome() -> tuple[PyTree, jax.Array]:
                 seen = self.game.observe(world.world, state.game, player)
@@ -67,8 +70,9 @@ class _Match(OnePlayer):
 
             return jax.lax.cond(is_scripted, by_script, by_genome)
 
-        memories, others = jax.lax.map(act, (jnp.arange(1, self.game.players), memories))
-        return self.step_all(world.world, state, action, others)._replace(memories=(slot, memories))
+        memories, others = jax.lax.map(act, (jnp.arange(1, self.game.players), lineup, memories))
+        after = self.step_all(world.world, state, action, others)
+        return after._replace(memories=(lineup, memories))
 
 
 class _SeatedWorlds(Worlds):

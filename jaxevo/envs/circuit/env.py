@@ -176,8 +176,9 @@ class Circuit(Rules, Game[World, State]):
 
     def script(self, world: World, state: State, player: PlayerIndex) -> jax.Array:
         seed = self._own(state.seed, 0)
-        style = scripted.Style(*noise.uniform(_stream(seed, _STYLE_NOISE, player), (3,))[1])
-        plan = scripted.Plans(jnp.asarray(world.plans), seed % len(self.tracks), self.opponent_pace)
+        style = scripted.Style(*noise.uniform(_stream(seed, _STYLE_NOISE, player), (6,))[1])
+        table, track = jnp.asarray(world.plans), seed % len(self.tracks)
+        plan = scripted.Plans(table, track, self.opponent_pace, self.opponent_spread)
         action = scripted.drive(plan, state.race, self._present(state), player, style)
         third = 1.0 if self.gearbox == "shift_point" else 0.0
         return jnp.append(action, third)[: len(self.spaces.actions)]

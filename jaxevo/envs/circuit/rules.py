@@ -56,6 +56,7 @@ class Rules(Checked):
         grid_place: Where our car starts, from 1. 8 is always last. By default the seeds go
             through all places in turn.
         opponent_pace: In the twin, the scripted opponents' speeds are multiplied by this.
+        opponent_spread: In the twin, how much each of them may be slower, and weave, from 0 to 1.
         opponents_deg: The borders of the sectors of the sensors opponents and nearness.
         nearness_range: The nearness that fills a network's input.
         starts: In the twin, the grid stands at one of so many places round the lap.
@@ -86,6 +87,7 @@ class Rules(Checked):
     opponents: Annotated[int, Range(0, MAX_OPPONENTS)] = 0
     grid_place: Annotated[int, Range(1, MAX_OPPONENTS + 1)] | None = None
     opponent_pace: Annotated[float, Range(0.1, 1.1)] = 1.0
+    opponent_spread: Share = 0.0
     opponents_deg: tuple[int, ...] = SECTOR_BORDERS_DEG
     nearness_range: Annotated[float, Range(0, 1, above=True)] = 1.0
     starts: Annotated[int, Range(1, 64)] = 1

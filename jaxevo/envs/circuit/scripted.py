@@ -15,7 +15,7 @@ from jaxevo.envs.circuit import traffic
 from jaxevo.envs.circuit.body import rotate
 from jaxevo.envs.circuit.car import GRAVITY_M_S2
 from jaxevo.envs.circuit.race import Race
-from jaxevo.envs.circuit.road import unwrap
+from jaxevo.envs.circuit.road import unwrap, wave
 from jaxevo.envs.circuit.tables import Column
 from jaxevo.envs.circuit.track import Track
 from jaxevo.envs.game import PlayerIndex
@@ -27,6 +27,7 @@ _TOP_M_S, _BRAKING_M_S2 = 90.0, 10.0
 _WHEELBASE_M, _LOCK_RAD = 2.64, 0.3665
 _GAP_M, _BERTH_M, _EDGE_M = 6.5, 3.2, 1.8  # between centres in line and abreast, and to the edge
 _SMOOTHING_M, _SMOOTHINGS = 25.0, 150  # of the racing line
+_WEAVE_M, _MOST_SLOWED = 700.0, 0.2  # at a spread of 1: a wave's length, and a share of the speed
 
 
 class Style(NamedTuple):
@@ -35,14 +36,18 @@ class Style(NamedTuple):
     pace: jax.Array
     line: jax.Array  # from the middle of the road to the racing line
     courtesy: jax.Array  # from a half up, it leaves room for a car that comes alongside
+    slowness: jax.Array  # this and the rest count only with a `Plans.spread`
+    weave: jax.Array
+    phase: jax.Array  # of its weaving
 
 
 class Plans(NamedTuple):
-    """The table from `plan`, the track that is raced, and a factor on all speeds."""
+    """The table from `plan`, the track that is raced, and the keys of `Rules` for opponents."""
 
     table: jax.Array
     track: jax.Array
     pace: float
+    spread: float
 
 
 class _Path(NamedTuple):
@@ -109,7 +114,9 @@ def drive(
 
     room_m = jnp.maximum(course.half_width_m - _EDGE_M, 0.0)
     others = traffic.others_present(present, car)
-    lane_m, safe_m_s = _in_traffic(races, others, own, path.left_m, style)
+    swing = wave(place.from_start_m * (1 / _WEAVE_M) + style.phase)
+    lane_m = path.left_m + plans.spread * style.weave * (swing * room_m - path.left_m)
+    lane_m, safe_m_s = _in_traffic(races, others, own, lane_m, style)
     lane_m = jnp.clip(lane_m, -room_m, room_m)
     on_path = jnp.maximum(1 - jnp.abs(lane_m - path.left_m), 0.0)
     held = _Path(*middle)  # a lane beside another car runs parallel to the road
@@ -123,6 +130,8 @@ def drive(
 
     astray = jnp.clip((jnp.abs(place.left_m - path.left_m) - 1) / 4, 0.0, 1.0)
     wanted_m_s = path.speed_m_s - astray * jnp.maximum(path.speed_m_s - held.speed_m_s, 0.0)
+    eagerness = 1 - plans.spread * style.slowness * _MOST_SLOWED
+    wanted_m_s *= eagerness
     wanted_m_s = jnp.minimum(wanted_m_s * plans.pace * (0.92 + 0.08 * style.pace), safe_m_s)
     off_road = jnp.abs(place.left_m) > course.half_width_m + 0.5
     wanted_m_s = jnp.where(off_road, jnp.minimum(wanted_m_s, 20.0), wanted_m_s)
@@ -130,7 +139,7 @@ def drive(
     wheelspin_m_s = (spin_rad_s[2] + spin_rad_s[3]) * (0.33 / 2) - speed_m_s
     traction = jnp.clip(2.4 - wheelspin_m_s / 3 - 10 * jnp.abs(drift_rad), 0.1, 1.0)
     braking = jnp.clip(0.8 - 5 * jnp.abs(drift_rad), 0.1, 0.7)
-    pedal = jnp.clip((wanted_m_s - speed_m_s) * 0.4 + 0.3, -braking, traction)
+    pedal = jnp.clip((wanted_m_s - speed_m_s) * 0.4 + 0.3, -braking, eagerness * traction)
     return jnp.stack([jnp.clip(steer_rad / _LOCK_RAD, -1.0, 1.0), pedal])
 
 

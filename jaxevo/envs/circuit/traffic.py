@@ -21,6 +21,7 @@ from jaxevo.envs.circuit.scr import RANGE_M, SECTORS
 from jaxevo.envs.circuit.tables import Column, Course
 from jaxevo.envs.circuit.track import Track
 from jaxevo.envs.game import PlayerIndex
+from jaxevo.envs.limits import at_most
 
 ROW_GAP_M, STAGGER_M = 20.0, 10.0  # on the grid: between rows, and between the cars of a row
 
@@ -87,9 +88,7 @@ def sectors_m(races: Race, present: jax.Array, car: PlayerIndex) -> jax.Array:
     nearest_m = jnp.full(SECTORS, RANGE_M, jnp.float32)
     for other in range(len(present)):
         inside = sector[other] == np.arange(SECTORS, dtype=np.float32)
-        nearest_m = jnp.where(
-            inside & (distance_m[other] < nearest_m), distance_m[other], nearest_m
-        )
+        nearest_m = jnp.where(inside, at_most(nearest_m, distance_m[other]), nearest_m)
     return nearest_m
 
 

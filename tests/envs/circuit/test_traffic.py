@@ -1,5 +1,6 @@
 """Several cars in the twin. The expected figures were measured in TORCS."""
 
+import dataclasses
 import functools
 
 import jax
@@ -60,6 +61,20 @@ def test_scripted_opponents_lap_about_as_fast_as_torcss_robots():
     totals = scripted_races()(range(3), 5500).totals
     assert (totals.laps >= 1).all()
     np.testing.assert_allclose(totals.best_lap_s.min(axis=1), [28.74, 41.01, 86.0], rtol=0.08)
+
+
+def test_a_spread_makes_scripted_opponents_slower_and_takes_them_off_their_line():
+    world = FIELD.world(np.zeros(1))
+    states = scripted_races()([0, 1, 2], 900)
+
+    def actions(spread):
+        script = dataclasses.replace(FIELD, opponent_spread=spread).script
+        cars = jax.vmap(functools.partial(script, world), (None, 0))
+        return jax.jit(jax.vmap(cars, (0, None)))(states, jnp.arange(8))
+
+    steer, pedal = np.moveaxis(actions(1.0) - actions(0.0), -1, 0)
+    assert steer.min() < -0.05 < 0.05 < steer.max()
+    assert pedal.mean() < -0.1
 
 
 def placed(x_m, y_m, yaw_deg=0.0, speed_m_s=50.0):
@@ -127,6 +142,7 @@ def test_a_controller_that_gains_sensors_acts_as_before():
     [
         {"opponents": 8},
         {"grid_place": 0},
+        {"opponent_spread": 1.5},
         {"opponents_deg": (0,)},
         {"opponents_deg": (10, 0)},
         {"opponents_deg": (0, 15)},
