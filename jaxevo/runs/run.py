@@ -152,6 +152,7 @@ class Run:
         """
         population = self.checkpoint.population
         require_within("run", run, 0, self.config.runs - 1)
+        require(population.shape[1], "This run was published without its population.")
         require_within("individual", individual, 0, population.shape[1] - 1)
         require(
             self.checkpoint.population_fitness[run, individual].max() > -np.inf
