@@ -23,7 +23,7 @@ from jaxevo._internal.files import local_path
 from jaxevo._internal.ranges import require_among
 from jaxevo.config.parsing import parse_words, typed
 
-_OBJECTS_PER_COLLECTION = 100_000
+_OBJECTS_PER_COLLECTION = 1_000_000
 
 
 def wants_help(words: Sequence[str]) -> bool:
@@ -64,6 +64,7 @@ def command() -> Iterator[None]:
     # and once more at exit, would take over a second.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it reads every package's metadata
     _take_gpu_memory_as_needed()
     log = logging.getLogger("jaxevo")
     log.handlers, log.propagate = [logging.StreamHandler()], False

@@ -86,7 +86,8 @@ def _closing_words(run: "Run") -> str:
 @cli.command()
 def main(words: Sequence[str]) -> None:
     """Parses, trains and prints the champions."""
-    options, keys = _parse([word for word in words if not cli.wants_help([word])])
+    given = [word for word in words if not cli.wants_help([word])]
+    options, keys = _parse(given) if given else (Options(), {})  # parsing is slow to import
     if cli.wants_help(words):
         print(_help(options.experiment, {} if options.resume else keys))
         return

@@ -14,15 +14,20 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxevo._internal.deferred import import_deferring
+
 type Groups = dict[str, dict[str, np.ndarray]]
 
 _ORBAX = threading.Lock()  # it numbers its operations for the whole process
 
 
+def orbax() -> Any:
+    """The package `orbax.checkpoint`. Its interface `v1`, which we do not use, loads on demand."""
+    return import_deferring("orbax.checkpoint", "orbax.checkpoint.experimental.v1")
+
+
 def write(path: Path, groups: Groups, metadata: Mapping[str, Any]) -> None:
     """Makes the folder `path`. If the disk is full, raises one `OSError` and prints nothing."""
-    import orbax.checkpoint as ocp
-
     # Orbax keeps neither empty arrays nor the order of names, so an index describes each array.
     index = {
         group: [[name, x.shape, str(x.dtype)] for name, x in arrays.items()]
@@ -35,7 +40,7 @@ def write(path: Path, groups: Groups, metadata: Mapping[str, Any]) -> None:
     with _ORBAX, plain_path(path.parent) as parent, _failing_quietly():
         _checkpointer().save(
             parent / path.name,
-            ocp.args.PyTreeSave(tree),
+            orbax().args.PyTreeSave(tree),
             custom_metadata={**metadata, "index": index},
         )
     (path / "commit_success.txt").write_text("")  # orbax puts the user's path in it
@@ -44,9 +49,8 @@ def write(path: Path, groups: Groups, metadata: Mapping[str, Any]) -> None:
 def read(path: Path) -> tuple[Groups, dict[str, Any]]:
     """The groups and the metadata that `write` was given."""
     with _ORBAX, plain_path(path) as plain:
-        checkpointer = _checkpointer()
-        metadata = checkpointer.metadata(plain).custom_metadata
-        tree = checkpointer.restore(plain)
+        metadata = orbax().metadata.get_step_metadata(plain).custom_metadata
+        tree = _checkpointer().restore(plain)
     groups: Groups = {}
     for group, entries in metadata.pop("index").items():
         groups[group] = {}
@@ -64,8 +68,7 @@ def _stored(dtype: np.dtype) -> np.dtype:
 
 
 def _checkpointer() -> Any:
-    import orbax.checkpoint as ocp
-
+    ocp = orbax()
     me = jax.process_index()  # every process holds all state, so none waits for another
     alone = ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me})
     handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)

@@ -60,7 +60,7 @@ class EvolutionLearner:
         self._settings = Settings.of(algorithm, config.seed)
         terms = (len(task.weights),) if algorithm.multi_objective else ()
         self.fitness_shape = (config.runs, config.population, *terms)
-        state = jax.eval_shape(self._init, jax.eval_shape(self._random_genomes))
+        state = jax.eval_shape(self._init, jax.ShapeDtypeStruct(self.shape, np.float32))
         numbers = sum(leaf.size for leaf in jax.tree.leaves(state))
         self._is_small = math.prod(self.shape) <= _GENES_ON_HOST and numbers <= _STATE_ON_HOST
         self._device = host_device() if self._is_small else jax.local_devices()[0]

@@ -18,7 +18,7 @@ from jaxevo.config.registry import REGISTRY
 from jaxevo.config.schema import Config
 from jaxevo.controllers.module import Module
 from jaxevo.engines import cluster
-from jaxevo.runs import checkpoint, folder
+from jaxevo.runs import arrays, checkpoint, folder
 from jaxevo.runs.results import write_results
 from jaxevo.training.progress import Callback, Update
 from jaxevo.training.trainer import Training
@@ -75,7 +75,7 @@ class _Recorder:
 
     def __init__(self, training: Training, out: Path, saved: int) -> None:
         self._training, self._out, self._saved = training, out, saved
-        self._has_metrics = False
+        self._has_metrics, self._written = False, 0  # the generation of the results on disk
         self._first = 0  # a new run's first checkpoint, which only stands in until the next
         self.due = time.monotonic() + CHECKPOINT_EVERY_S if cluster.is_leader() else math.inf
 
@@ -94,10 +94,9 @@ class _Recorder:
 
     def save(self) -> None:
         """Writes a checkpoint, unless this generation has one, and the files that follow."""
-        if not cluster.is_leader():
+        if not cluster.is_leader() or self._training.generation == self._written:
             return
-        import orbax.checkpoint  # noqa: F401 (its import is slow, and must not put off the next save)
-
+        arrays.orbax()  # its import is slow, and must not put off the next save
         began = time.monotonic()
         now = self._training.checkpoint()
         if now.generation != self._saved:
@@ -106,7 +105,7 @@ class _Recorder:
                 checkpoint.remove(self._out, self._first)
             self._first, self._saved = 0 if self._saved else now.generation, now.generation
         write_results(self._out, now)
-        ended = time.monotonic()
+        self._written, ended = now.generation, time.monotonic()
         self.due = ended + max(CHECKPOINT_EVERY_S, _TRAINING_PER_SAVING * (ended - began))
 
 

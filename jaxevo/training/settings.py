@@ -11,7 +11,6 @@ import numpy as np
 
 from jaxevo.evaluation.checks import is_built_in
 from jaxevo.evolution.base import Algorithm
-from jaxevo.evolution.evosax import Wrapper
 
 # No built-in algorithm branches on one of these, or takes a shape from it. A user's own may.
 _TRACED_KEYS = ("sigma", "learning_rate", "rate", "crossover", "weight", "smoothing")
@@ -26,8 +25,8 @@ class Settings(NamedTuple):
     @classmethod
     def of(cls, algorithm: Algorithm, seed: int) -> "Settings":
         """The settings, as arrays."""
-        # evosax's own algorithms are built once, from plain numbers.
-        is_traced = is_built_in(algorithm) and not isinstance(algorithm, Wrapper)
+        # Those with a `source` in evosax are built once, from plain numbers.
+        is_traced = is_built_in(algorithm) and not hasattr(algorithm, "source")
         keys = vars(algorithm) if is_traced else {}
         names = [name for name in _TRACED_KEYS if isinstance(keys.get(name), int | float)]
         names = [name for name in names if not keys.get(f"final_{name}")]  # schedules branch

@@ -1,6 +1,8 @@
 """A training in memory: stage after stage, a learner advances and a selector chooses champions."""
 
-__lazy_modules__ = ["jaxevo.training.q_learning"]
+__lazy_modules__ = [
+    f"jaxevo.training.{name}" for name in ("coevolution", "normalising", "q_learning")
+]
 
 import contextlib
 from typing import Any

@@ -45,6 +45,7 @@ class Load(NamedTuple):
     yaw_n_m: jax.Array
 
 
+@jax.jit
 def rotate(
     x: jax.Array, y: jax.Array, cos: jax.Array, sin: jax.Array
 ) -> tuple[jax.Array, jax.Array]:

@@ -92,6 +92,7 @@ def sort_key(race: Race) -> jax.Array:
     return jnp.where(offset > _NEAR_EDGE, offset, -place.piece.astype(jnp.float32))
 
 
+@jax.jit  # a tick reads them three times, and this traces them once
 def read_sensors(car: Car, race: Race, rays_m: jax.Array) -> Sensors:
     """SCR's sensors. The rangefinders, which cost the most and few need, are the caller's."""
     motion, gearbox, place, _ = race.vehicle

@@ -58,6 +58,7 @@ def side_row(piece: jax.Array, left_m: jax.Array) -> jax.Array:
     return 2 * piece + (left_m > 0).astype(jnp.int32)
 
 
+@jax.jit
 def piece_near(course: Course, place: Place, x_m: jax.Array, y_m: jax.Array) -> jax.Array:
     """The piece at a small offset from a place: its own or a neighbour."""
     ahead_m = place.ahead_m + (x_m * place.cos + y_m * place.sin) * place.stretch
@@ -67,6 +68,7 @@ def piece_near(course: Course, place: Place, x_m: jax.Array, y_m: jax.Array) -> 
     return jnp.where(piece < course.first_piece, course.last_piece, piece).astype(jnp.int32)
 
 
+@jax.jit
 def locate(road: Road, course: Course, guess: jax.Array, x_m: jax.Array, y_m: jax.Array) -> Place:
     """The place of a point that lies on or near the piece `guess`."""
 
@@ -83,6 +85,7 @@ def locate(road: Road, course: Course, guess: jax.Array, x_m: jax.Array, y_m: ja
     return jax.lax.while_loop(lost, move_on, (jnp.int32(0), first))[1]
 
 
+@jax.jit
 def ground_ahead(
     road: Road, course: Course, chassis: Chassis, body: Body, place: Place, time_s: jax.Array
 ) -> Ground:
@@ -103,6 +106,7 @@ def _fetch(road: Road, index: jax.Array) -> tuple[Piece, Surface]:
     return Piece(*row[:split]), Surface(*row[split:])
 
 
+@jax.jit  # so that it is traced once for each shape
 def _project(index: jax.Array, piece: Piece, x_m: jax.Array, y_m: jax.Array) -> Place:
     """Polar coordinates about the piece's centre, in a form that holds as the radius grows."""
     curvature = jnp.asarray(piece.curvature)
@@ -126,6 +130,7 @@ def _project(index: jax.Array, piece: Piece, x_m: jax.Array, y_m: jax.Array) -> 
     )
 
 
+@jax.jit
 def _ground(
     road: Road, course: Course, index: jax.Array, side: jax.Array, x_m: jax.Array, y_m: jax.Array
 ) -> Ground:
