@@ -96,11 +96,8 @@ def numbers_of(array: Array) -> np.ndarray | None:
     if isinstance(array, np.ndarray) and all(x.known is not None for x in array.flat):
         return np.array([x.known for x in array.flat]).reshape(array.shape)
     if isinstance(array, View) and isinstance(array.memory, Constants):
-        return (
-            None
-            if array.base.known is None
-            else array.memory.numbers[array.offsets + array.base.known]
-        )
+        base = array.base.known
+        return None if base is None else array.memory.numbers[array.offsets + base]
     return None
 
 

@@ -11,6 +11,7 @@ from jaxevo.fused.scalars import apply, bitcast, both, cast, select, with_number
 _TWO_OVER_PI = 0xA2F9836, 0xE4E4415, 0x29FC275, 0x7D1F534, 0xDDC0DB6, 0x295993C, 0x439041F
 _ROUNDER = 1.5 * 2**52  # adding it rounds to a whole number, which lands in the low bits
 _ROOT_OF_HALF = constant(0.5**0.5, DOUBLE).known.view(KEY)
+_NAN, _EXPONENT = constant(math.nan, FLOAT), 2047 << 52
 
 
 def _widen(code: Code, x: Value) -> Value:
@@ -86,14 +87,11 @@ def remainder(code: Code, x: Value, y: Value) -> Value:
     x, y = apply("abs", code, x), apply("abs", code, y)
     defined = both(code, with_number("lt", code, x, math.inf), with_number("gt", code, y, 0))
     varying, divisor = x.varying or y.varying, _widen(code, y)
-    rest = Variable(
-        code, _widen(code, select(code, defined, x, constant(math.nan, FLOAT))), varying
-    )
+    rest = Variable(code, _widen(code, select(code, defined, x, _NAN)), varying)
 
     def binade(number: Value) -> Value:
-        return bitcast(
-            code, with_number("and", code, bitcast(code, number, KEY), 2047 << 52), DOUBLE
-        )
+        exponent = with_number("and", code, bitcast(code, number, KEY), _EXPONENT)
+        return bitcast(code, exponent, DOUBLE)
 
     with code.loop() as leave_unless:
         left = rest.get()
@@ -106,7 +104,7 @@ def remainder(code: Code, x: Value, y: Value) -> Value:
         less = apply("sub", code, left, apply("mul", code, digits, multiple))
         rest.set(select(code, unfinished, less, left))
     # Choosing once more shows `Code.derives` that the result has seen both operands.
-    return select(code, defined, _narrow(code, rest.get()), constant(math.nan, FLOAT))
+    return select(code, defined, _narrow(code, rest.get()), _NAN)
 
 
 def quarter_turns(code: Code, angle: Value) -> tuple[Value, Value]:

@@ -15,9 +15,8 @@ def call(primitive: str, code: Code, *values: Value) -> Value:
     """The primitive's result."""
     values = tuple(scalars.convert(code, x, DOUBLE) for x in values)
     if not any(x.varying for x in values):
-        return Value(
-            code.call("double", NAMES[primitive], *(f"double {x.text}" for x in values)), DOUBLE
-        )
+        arguments = (code.typed(x, False) for x in values)
+        return Value(code.call("double", NAMES[primitive], *arguments), DOUBLE)
     vector, result = code.type(DOUBLE, True), "poison"
     for lane in range(code.lanes):
         own = (code.assign(f"extractelement {code.typed(x, True)}, i32 {lane}") for x in values)

@@ -148,10 +148,8 @@ class Columns:
 
     def store(self, code: Code, base: Value, offset: int, value: Value) -> None:
         """Writes each lane's value at `base + offset`."""
-        at, words = (
-            self._address(code, base, offset),
-            code.typed(to_word(code, value), self.varying),
-        )
+        at = self._address(code, base, offset)
+        words = code.typed(to_word(code, value), self.varying)
         if base.varying:
             name, pointers, everywhere = self._in_each_lane(code, "scatter", at)
             types = f"{self._row}, <{code.lanes} x ptr>, <{code.lanes} x i1>"

@@ -112,10 +112,8 @@ class EvolutionLearner:
 
     def _keys(self, purpose: int, generation: jax.Array | int) -> jax.Array:
         """One key a run. Row i of an array drawn from it is individual i's, whatever the size."""
-        key = jax.random.fold_in(
-            jax.random.fold_in(jax.random.key(self._settings.seed), purpose), generation
-        )
-        return jax.random.split(key, self.config.runs)
+        key = jax.random.fold_in(jax.random.key(self._settings.seed), purpose)
+        return jax.random.split(jax.random.fold_in(key, generation), self.config.runs)
 
     def _unevaluated(self, genomes: jax.Array) -> Population:
         none = jnp.full(self.shape[:2], jnp.nan, jnp.float32)
@@ -143,9 +141,8 @@ class EvolutionLearner:
         self, state: State, generation: jax.Array, evaluated: Population
     ) -> tuple[State, jax.Array, dict[str, jax.Array]]:
         """The next state, the genome that each run recommends, and the algorithm's metrics."""
-        algorithm_state = jax.vmap(self.algorithm.tell)(
-            state[0], self._keys(_TELL, generation), evaluated
-        )
+        keys = self._keys(_TELL, generation)
+        algorithm_state = jax.vmap(self.algorithm.tell)(state[0], keys, evaluated)
         winners = total(evaluated.fitness).argmax(axis=1)
         best = evaluated.genomes[jnp.arange(len(winners)), winners]
         survivors = jax.vmap(self.algorithm.survivors)(algorithm_state, evaluated)

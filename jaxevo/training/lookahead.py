@@ -41,12 +41,10 @@ def depth(algorithm: Algorithm, task: Task, config: Config) -> int:
         return 1
     if algorithm.measure_names or type(algorithm).metrics is not Algorithm.metrics:
         return 1  # a window holds fitness alone
-    # A GPU's batch lasts as long as its longest episode, so all start at once, retests included.
-    items = (
-        _ITEMS_PER_CPU_LANE * lanes(on_cpu=True)
-        if _on_cpu(task)
-        else lanes() // Retests.of(algorithm).with_first(1)
-    )
+    if _on_cpu(task):
+        items = _ITEMS_PER_CPU_LANE * lanes(on_cpu=True)
+    else:  # a batch lasts as long as its longest episode, so all start at once, retests included
+        items = lanes() // Retests.of(algorithm).with_first(1)
     return min(items // (config.runs * config.population * task.episodes), _MAX_DEPTH)
 
 
@@ -106,11 +104,9 @@ class LookAhead(EvolutionLearner):
             # The barrier keeps the rounding that `ask` has when it is compiled alone.
             genomes, thresholds = jax.lax.optimization_barrier(self.ask(state, start + i))
             # One reduction, since XLA may compute an elementwise test anew for each use.
-            asked = (
-                jnp.dstack([genomes, thresholds]),
-                jnp.dstack([before.genomes[i], before.thresholds[i]]),
-            )
-            status = jnp.where(_same_bits(*asked).all(axis=2), before.status[i], _GUESSED)
+            asked = jnp.dstack([genomes, thresholds])
+            earlier = jnp.dstack([before.genomes[i], before.thresholds[i]])
+            status = jnp.where(_same_bits(asked, earlier).all(axis=2), before.status[i], _GUESSED)
             known = status == _KNOWN
             fitness = jnp.where(known, before.fitness[i], -jnp.inf)
             state, recommended, _ = self.tell(state, start + i, Population(genomes, fitness))
@@ -161,20 +157,17 @@ class LookAhead(EvolutionLearner):
         def entrants(who: Indices, episodes: slice) -> Entrants:
             return Entrants(window.genomes[who], who[0] * self.shape[0] + who[1], episodes)
 
-        first = entrants(fresh, slice(self.task.episodes))
+        first, thresholds = entrants(fresh, slice(self.task.episodes)), window.thresholds[fresh]
         if not (self.retests.times and _on_cpu(self.task)):
-            thresholds = window.thresholds[fresh]
-            self._record(
-                fresh, self.evaluate(first.genomes, seeds.ravel(), first.slots, thresholds)
-            )
+            scores = self.evaluate(first.genomes, seeds.ravel(), first.slots, thresholds)
+            self._record(fresh, scores)
             return
         firsts, more = self.evaluate.play_together(
             seeds.ravel(), first, entrants(due, slice(self.task.episodes, None))
         )
         self._firsts = _with_rows(self._firsts, window.status.shape, fresh, firsts)
         self._record(fresh, scores := self.task.score(firsts))
-        passed = scores.fitness > window.thresholds[fresh]
-        window.status[fresh] = np.where(passed, _RETEST_DUE, _KNOWN)
+        window.status[fresh] = np.where(scores.fitness > thresholds, _RETEST_DUE, _KNOWN)
         if len(due[0]):
             earlier = jax.tree.map(lambda x: x[due], self._firsts)
             self._record(due, score_retested(self.task, earlier, more))

@@ -1,8 +1,6 @@
 """A training in memory: stage after stage, a learner advances and a selector chooses champions."""
 
-__lazy_modules__ = [
-    f"jaxevo.training.{name}" for name in ("coevolution", "normalising", "q_learning")
-]
+__lazy_modules__ = ["jaxevo.training.coevolution", "jaxevo.training.q_learning"]
 
 import contextlib
 from typing import Any
@@ -126,8 +124,9 @@ class Training:
                 "two tasks. Undo the change, or begin a new run with start_from=.",
             )
         began = turns.clock()
-        placement = self._tasks[self._stage_start(checkpoint.generation - 1)].placement
-        placement.keep(self.config.engine, checkpoint.summary)
+        self._task_at(checkpoint.generation - 1).placement.keep(
+            self.config.engine, checkpoint.summary
+        )
         self._enter_stage(checkpoint.generation - 1)
         self._champions = checkpoint.scheduled_champions or checkpoint.champions
         self._final_champions = checkpoint.champions if checkpoint.scheduled_champions else None
@@ -162,12 +161,12 @@ class Training:
         self._record(metrics, self.train_s + np.linspace(0, spent_s, len(leaders) + 1)[1:])
         self._state, self._champions, self._final_champions = learnt, leaders[-1], final
 
-    def _stage_start(self, generation: int) -> int:
-        return max(start for start in self._tasks if start <= generation)
+    def _task_at(self, generation: int) -> Task:
+        return self._tasks[max(start for start in self._tasks if start <= generation)]
 
     def _enter_stage(self, generation: int) -> None:
         self.close()
-        self._task = self._tasks[self._stage_start(generation)]
+        self._task = self._task_at(generation)
         self._learner = make_learner(self._algorithm, self._task, self.config)
         self._stage.callback(self._learner.close)
         # Compiling has loaded LAPACK, whose threads would spin, and round by their number.
@@ -226,7 +225,7 @@ class Training:
             "compile_s": round(self._compile_s, 3),
             "ticks": ticks,
             "retests": Retests.of(self._algorithm).times,
-            "fitness_weights": dict(self._tasks[self._stage_start(self.generation - 1)].weights),
+            "fitness_weights": dict(self._task_at(self.generation - 1).weights),
         }
 
     def close(self) -> None:

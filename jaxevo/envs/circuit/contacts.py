@@ -86,10 +86,8 @@ def _corner_in_face(chassis: Chassis, box: Box, other: Box) -> _Touch:
     along, across = rotate(forward, left, cos, -sin)
     corner = jnp.where(along > 0, -length_m, length_m), jnp.where(across > 0, -width_m, width_m)
     x_m, y_m = rotate(*corner, cos, sin)
-    x_m, y_m = (
-        jnp.clip(ahead_m + x_m, -length_m, length_m),
-        jnp.clip(left_m + y_m, -width_m, width_m),
-    )
+    x_m = jnp.clip(ahead_m + x_m, -length_m, length_m)
+    y_m = jnp.clip(left_m + y_m, -width_m, width_m)
     x_m, y_m = rotate(x_m, y_m, box.cos, box.sin)
     out = rotate(forward, left, box.cos, box.sin)
     return _Touch(jnp.minimum(end_m, side_m), *out, box.x_m + x_m, box.y_m + y_m)
@@ -118,12 +116,10 @@ def collide(
         Box._make((new - old) * (1 / steps) for old, new in zip(*both, strict=True))
         for both in zip(began, ended, strict=True)
     ]
+    ticks = list(zip(gains, ended, strict=True))
     _, pair, touched = jax.lax.while_loop(
         lambda loop: loop[0] < steps,
-        lambda loop: (
-            loop[0] + 1,
-            *_step(chassis, list(zip(gains, ended, strict=True)), *loop[1:]),
-        ),
+        lambda loop: (loop[0] + 1, *_step(chassis, ticks, *loop[1:])),
         (zero, pair, jnp.bool_(False)),
     )
     struck = [box._replace(x_m=box.x_m + x_m, y_m=box.y_m + y_m) for box, _ in pair]
@@ -155,15 +151,13 @@ def _step(
     strikes = (touch.depth_m > 0) & (closing_m_s > 0)
     impulse_n_s = jnp.where(strikes, 2 * closing_m_s / softness, 0.0)
     # Each is pushed by the distance between the points that were closest two steps ago.
-    apart_m = jnp.sqrt(
-        (touch.depth_m + closing_m_s * STEP_S) ** 2 + (2 * sliding_m_s * STEP_S) ** 2
-    )
+    inward_m, sideways_m = touch.depth_m + closing_m_s * STEP_S, 2 * sliding_m_s * STEP_S
+    apart_m = jnp.sqrt(inward_m**2 + sideways_m**2)
     push_m = jnp.where(touch.depth_m > 0, jnp.minimum(apart_m, _MAX_PUSH_M), 0.0)
 
     after = []
-    for box, (_, damage), (x, y), (along_m, across_m, ahead_m) in zip(
-        boxes, pair, normals, arms, strict=True
-    ):
+    for box, (_, damage), (x, y), arm in zip(boxes, pair, normals, arms, strict=True):
+        along_m, across_m, ahead_m = arm
         yaw_rad_s = box.yaw_rad_s - impulse_n_s * across_m * along_m * per_inertia
         yaw_rad_s = jnp.clip(yaw_rad_s, -_MAX_YAW_RAD_S, _MAX_YAW_RAD_S)
         on_nose = ahead_m * jnp.abs(ahead_m) > _NOSE_COS**2 * (along_m**2 + across_m**2)

@@ -69,15 +69,13 @@ def _direction(memory: Recovery, sensors: Sensors, error_rad: jax.Array) -> jax.
     faces_out = (angle_rad * position < 0) & (jnp.abs(position) > 0.6) & (jnp.abs(angle_rad) > 0.8)
     spun = (jnp.abs(angle_rad) > _SPUN_RAD) & (speed_kmh < _SPUN_KMH)
     on_its_way = (jnp.abs(angle_rad) < 0.5) & (jnp.abs(position) < 0.9)
-    has_turned = (jnp.abs(error_rad) < 0.5) | (
-        (angle_rad * position > 0) & (jnp.abs(position) > 0.5)
-    )
+    faces_in = (angle_rad * position > 0) & (jnp.abs(position) > 0.5)
+    has_turned = (jnp.abs(error_rad) < 0.5) | faces_in
 
     driving = jnp.where(blocked | spun, jnp.where(faces_out, -1.0, 1.0), 0.0)
     forwards = jnp.where(on_its_way & (speed_kmh > _HAND_BACK_KMH), 0.0, 1.0)
     forwards = jnp.where(blocked | (settled & faces_out), -1.0, forwards)
     enough = blocked | (settled & has_turned) | (memory.ticks > _LONGEST_TICKS)
     backwards = jnp.where(enough, 1.0, -1.0)
-    return jnp.where(
-        memory.direction == 0, driving, jnp.where(memory.direction > 0, forwards, backwards)
-    )
+    recovering = jnp.where(memory.direction > 0, forwards, backwards)
+    return jnp.where(memory.direction == 0, driving, recovering)

@@ -157,15 +157,12 @@ def _in_traffic(
     safe_m_s = jnp.sqrt(jnp.maximum(jnp.min(jnp.where(in_the_way, squared, _TOP_M_S**2)), 4.0))
 
     reach_m = 15 + 2.5 * jnp.maximum(speed_m_s - speeds_m_s, 0.0)
-    matters = (
-        others & (ahead_m > jnp.where(style.courtesy < 0.5, -2.0, -_GAP_M)) & (ahead_m < reach_m)
-    )
+    behind_m = jnp.where(style.courtesy < 0.5, -2.0, -_GAP_M)
+    matters = others & (ahead_m > behind_m) & (ahead_m < reach_m)
     nearest = jnp.argmin(jnp.where(matters, jnp.abs(ahead_m) + 2 * jnp.abs(left_m), 1e6))
     theirs_m, gap_m = traffic.of_car((places.left_m, ahead_m), nearest)
-    keeps_side = (gap_m < _GAP_M) | (
-        jnp.abs(theirs_m) < own.course.half_width_m - _EDGE_M - _BERTH_M
-    )
-    on_left = jnp.where(keeps_side, place.left_m > theirs_m, theirs_m < 0)
+    has_room = jnp.abs(theirs_m) < own.course.half_width_m - _EDGE_M - _BERTH_M
+    on_left = jnp.where((gap_m < _GAP_M) | has_room, place.left_m > theirs_m, theirs_m < 0)
     clear_m = jnp.where(
         on_left, jnp.maximum(lane_m, theirs_m + _BERTH_M), jnp.minimum(lane_m, theirs_m - _BERTH_M)
     )

@@ -1,7 +1,7 @@
 """How each primitive is lowered. Importing this package fills `lowering.RULES`."""
 
 from jaxevo.fused.lowering import lower
-from jaxevo.fused.rules import (
+from jaxevo.fused.rules import (  # noqa: F401
     control,
     elementwise,
     indexing,
@@ -13,15 +13,4 @@ from jaxevo.fused.rules import (
     windows,
 )
 
-__all__ = [
-    "control",
-    "elementwise",
-    "indexing",
-    "linalg",
-    "lower",
-    "random",
-    "reductions",
-    "shapes",
-    "sorting",
-    "windows",
-]
+__all__ = ["lower"]

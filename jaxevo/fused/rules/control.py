@@ -74,10 +74,8 @@ def _platform(code: Code, equation: JaxprEqn) -> Array:
 
 @rule("cond")
 def _cond(code: Code, equation: JaxprEqn, which: Array, *operands: Array) -> Sequence[Array]:
-    index, branches = (
-        arrays.elements(code, which).item(),
-        dict(enumerate(equation.params["branches"])),
-    )
+    index = arrays.elements(code, which).item()
+    branches = dict(enumerate(equation.params["branches"]))
     if index.known is not None:
         return lower(code, branches[int(index.known)], *operands)
     idle = next((number for number, branch in branches.items() if not branch.jaxpr.eqns), None)
@@ -191,11 +189,8 @@ def _scan(code: Code, equation: JaxprEqn, *operands: Array) -> Sequence[Array]:
         type_of(x).ndim == y.ndim for x, y in zip(equation.outvars, body.out_avals, strict=True)
     )
     whole = sum(len(x.shape) == y.ndim for x, y in zip(operands, body.in_avals, strict=True))
-    fixed, initial, sliced = (
-        operands[: whole - carried],
-        operands[whole - carried : whole],
-        operands[whole:],
-    )
+    split = whole - carried
+    fixed, initial, sliced = operands[:split], operands[split:whole], operands[whole:]
     outputs = [type_of(result) for result in equation.outvars[carried:]]
 
     def inputs(count: Value) -> tuple[Value, list[Array]]:

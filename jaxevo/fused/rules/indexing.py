@@ -27,11 +27,6 @@ _LONGEST_GATHER = 400  # instructions, beyond which it is a loop
 _MOST_UNROLLED = 1024  # choices and elements of one gather or scatter
 
 
-def _block(*leading: int | slice) -> tuple:
-    """An index whose result is an array, even if it has one element."""
-    return (*leading, ...)
-
-
 def _clamp(code: Code, start: Value, last: int) -> Value:
     if last == 0:
         return constant(0)
@@ -105,7 +100,7 @@ def _write(
     ]
     for corner in itertools.product(*places):
         hits = (with_number("eq", code, *pair) for pair in zip(starts, corner, strict=True))
-        old = array[_block(*map(slice, corner, np.add(corner, window.shape)))]
+        old = array[*map(slice, corner, np.add(corner, window.shape)), ...]
         new = arrays.each(combine, code, old, window)
         old[...] = arrays.each(select, code, scalars.both(code, *hits), new, old)
 
@@ -115,9 +110,7 @@ def _overwrite(code: Code, old: Value, new: Value) -> Value:
 
 
 def _clamp_all(code: Code, starts: Sequence[Value], shape: Shape, sizes: Shape) -> list[Value]:
-    return [
-        _clamp(code, start, n - size) for start, n, size in zip(starts, shape, sizes, strict=True)
-    ]
+    return [_clamp(code, at, n - size) for at, n, size in zip(starts, shape, sizes, strict=True)]
 
 
 def _scalars(code: Code, starts: Sequence[Array]) -> list[Value]:
@@ -136,9 +129,8 @@ def _write_in_memory(
 ) -> None:
     """As `_write`, for an array that is stored row by row."""
     inside = np.array(_inside(code, starts, array.shape, window.shape))
-    old = rolling.block(
-        code, array, _clamp_all(code, starts, array.shape, window.shape), window.shape
-    )
+    corner = _clamp_all(code, starts, array.shape, window.shape)
+    old = rolling.block(code, array, corner, window.shape)
     new = rolling.each(combine, array.dtype, code, old, window)
     rolling.write(code, old, rolling.each(select, array.dtype, code, inside, new, old))
 
@@ -210,16 +202,14 @@ def _filler(number: int | float, dtype: np.dtype) -> Value:
 
 def _fixed_windows(array: Array, starts: list[Array], sizes: Shape, fills: bool) -> Array | None:
     """The stacked windows, if their places are known: then they only move elements about."""
-    places = []
-    for axis, (column, steps) in enumerate(
-        zip(starts, np.indices(sizes, sparse=True), strict=True)
-    ):
+    places, steps = [], np.indices(sizes, sparse=True)
+    for axis, column in enumerate(starts):
         if (wanted := arrays.numbers_of(column)) is None:
             return None
         inside = np.clip(wanted, 0, array.shape[axis] - sizes[axis]).astype(int)
         if fills and (inside != wanted).any():
             return None
-        places.append(inside.reshape(-1, *[1] * len(sizes)) + steps)
+        places.append(inside.reshape(-1, *[1] * len(sizes)) + steps[axis])
     return arrays.part(array, *places) if places else None
 
 
@@ -265,17 +255,13 @@ def _gather(code: Code, equation: JaxprEqn, array: Array, indices: Array) -> Arr
     if (windows := _fixed_windows(array, starts, sizes, fills)) is not None:
         return arrays.rearrange(windows, arrange)
     places = math.prod(array.shape[axis] - sizes[axis] + 1 for axis in numbers.start_index_map)
-    shared = (
-        None
-        if fills or result.size > min(_MOST_UNROLLED, 16 * count)
-        else _same_everywhere(code, array, sizes)
-    )
+    is_small = result.size <= min(_MOST_UNROLLED, 16 * count)
+    shared = _same_everywhere(code, array, sizes) if is_small and not fills else None
     in_registers = isinstance(array, np.ndarray)
     if count > 1 and places > _FEW_IN_REGISTERS and in_registers:  # stored once for all windows
         array, in_registers = rolling.in_memory(code, array), False
-    cost = (
-        result.size * places if in_registers else max(result.size * _FETCH // GROUP, count * _FETCH)
-    )
+    fetching = max(result.size * _FETCH // GROUP, count * _FETCH)
+    cost = result.size * places if in_registers else fetching
     if count > 3 and cost > _LONGEST_GATHER:
         array = array if in_registers else rolling.strided(code, array)
         windows = rolling.allocate(code, dtype, (count, *sizes))

@@ -91,9 +91,8 @@ def _triangular_solve(
             return rest - _slice(a, (at(count), at(k)), (1, 1)) * row(at(k))
 
         rest = lax.fori_loop(0, count, subtract, row(at(count)))
-        return _update(
-            x, rest if unit else rest / _slice(a, (at(count),) * 2, (1, 1)), (at(count), 0)
-        )
+        solved = rest if unit else rest / _slice(a, (at(count),) * 2, (1, 1))
+        return _update(x, solved, (at(count), 0))
 
     if size * b.size > 2 * _MOST_PRODUCTS:
         x = lax.fori_loop(0, size, solve_row, b)

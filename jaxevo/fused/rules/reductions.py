@@ -153,10 +153,8 @@ def _reduce(code: Code, equation: JaxprEqn, array: Array) -> Array:
     name, result = equation.primitive.name.removeprefix("reduce_"), result_type(equation)
     rows, fold = _grouped(array, equation.params["axes"]), _fold
     if _needs_loops(rows):
-        rows, fold = (
-            rolling.strided(code, arrays.part(rows, None, slice(None), None)),
-            _fold_in_loops,
-        )
+        rows = rolling.strided(code, arrays.part(rows, None, slice(None), None))
+        fold = _fold_in_loops
     totals = fold(code, _COMBINERS.get(name, name), lambda _, x: x, result.dtype, rows)
     return arrays.rearrange(totals, lambda x: x.reshape(result.shape))
 
