@@ -58,7 +58,7 @@ class _Match(OnePlayer):
     def step(self, world: _Arena, state: Seats, action: jax.Array) -> Seats:
         lineup, memories = state.memories
 
-        def act(turn: tuple[jax.Array, Lineups, PyTree]) -> tuple[PyTree, jax.Array]:
+        def act(turn: tuple[jax.Array, PyTree, PyTree]) -> tuple[PyTree, jax.Array]:
             player, (genome, is_scripted), memory = turn
 
             def by_genome() -> tuple[PyTree, jax.Array]:

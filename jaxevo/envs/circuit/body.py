@@ -45,7 +45,7 @@ class Load(NamedTuple):
     yaw_n_m: jax.Array
 
 
-@jax.jit
+@jax.jit  # it is called so often that tracing it once shortens the start
 def rotate(
     x: jax.Array, y: jax.Array, cos: jax.Array, sin: jax.Array
 ) -> tuple[jax.Array, jax.Array]:

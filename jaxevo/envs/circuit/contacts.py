@@ -89,8 +89,8 @@ def _corner_in_face(chassis: Chassis, box: Box, other: Box) -> _Touch:
     x_m = jnp.clip(ahead_m + x_m, -length_m, length_m)
     y_m = jnp.clip(left_m + y_m, -width_m, width_m)
     x_m, y_m = rotate(x_m, y_m, box.cos, box.sin)
-    out = rotate(forward, left, box.cos, box.sin)
-    return _Touch(jnp.minimum(end_m, side_m), *out, box.x_m + x_m, box.y_m + y_m)
+    out_x, out_y = rotate(forward, left, box.cos, box.sin)
+    return _Touch(jnp.minimum(end_m, side_m), out_x, out_y, box.x_m + x_m, box.y_m + y_m)
 
 
 def _touch(chassis: Chassis, first: Box, second: Box) -> _Touch:

@@ -100,7 +100,8 @@ def _write(
     ]
     for corner in itertools.product(*places):
         hits = (with_number("eq", code, *pair) for pair in zip(starts, corner, strict=True))
-        old = array[*map(slice, corner, np.add(corner, window.shape)), ...]
+        place: tuple = *map(slice, corner, np.add(corner, window.shape)), ...
+        old = array[place]
         new = arrays.each(combine, code, old, window)
         old[...] = arrays.each(select, code, scalars.both(code, *hits), new, old)
 
