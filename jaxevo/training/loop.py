@@ -25,6 +25,7 @@ from jaxevo.training.trainer import Training
 
 CHECKPOINT_EVERY_S = 20.0
 _TRAINING_PER_SAVING = 200  # a big state waits so many times as long as it took to save
+_LONGEST_WAIT_S = 300.0  # or one save on a busy machine could put off the next for hours
 _MODULE = f"{Module.__module__}:{Module.__name__}"
 _SIGNALS: contextvars.ContextVar[list[int]] = contextvars.ContextVar("signals")
 
@@ -106,7 +107,8 @@ class _Recorder:
             self._first, self._saved = 0 if self._saved else now.generation, now.generation
         write_results(self._out, now)
         self._written, ended = now.generation, time.monotonic()
-        self.due = ended + max(CHECKPOINT_EVERY_S, _TRAINING_PER_SAVING * (ended - began))
+        wait_s = min(_TRAINING_PER_SAVING * (ended - began), _LONGEST_WAIT_S)
+        self.due = ended + max(CHECKPOINT_EVERY_S, wait_s)
 
 
 def _how_to_resume(config: Config, out: Path) -> str:

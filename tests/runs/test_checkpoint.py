@@ -163,3 +163,13 @@ def test_an_exported_champion_acts_like_the_agent(tmp_path):
         np.testing.assert_allclose(action, agent.act(observation), atol=1e-6)
         actions.append(float(action[0]))
     assert len(set(actions)) > 1
+
+
+def test_one_slow_save_does_not_put_off_the_next_for_long(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr(loop, "_TRAINING_PER_SAVING", 1e9)
+    monkeypatch.setattr(loop, "_LONGEST_WAIT_S", 0)
+    monkeypatch.setattr(evolution, "_GENES_PER_BLOCK", 0)
+    saved = []
+    evolve(tmp_path, callbacks=[lambda _: saved.append(checkpoint.generations(tmp_path)[0])])
+    assert saved[-1] > saved[0]
