@@ -19,10 +19,7 @@ from jaxevo.controllers.sigmoid import ACTIVATIONS, Sigmoid
 from jaxevo.controllers.spiking import Spiking, Weights
 from jaxevo.spaces import Spaces
 
-_SHARED_KEYS = (
-    *("hidden", "skip", "centred", "normalise"),
-    *("clip_inputs", "root_inputs", "action_scale"),
-)
+_SHARED_KEYS = ("hidden", "skip", "centred", "normalise", "clip_inputs", "root_inputs")
 _CURRENTS = np.linspace(-50, 350, 401)  # the built-in models fire in every ms well before the last
 _SUMS = np.sinh(np.linspace(-3, 3, 61))  # where the curves are compared: -10 to 10, most near 0
 _TICKS = 16
@@ -61,7 +58,8 @@ def converter(source: Sigmoid, target: Spiking, spaces: Spaces) -> Callable[[Lay
         for number, layer in enumerate(source.effective_layers(layers)):
             is_last = number == len(source.hidden)
             fit, size = output if is_last else hidden, source.sizes(spaces)[number]
-            mixing = _differences(spaces) if is_last and source.output == "linear" else np.eye(size)
+            is_linear = is_last and source.output == "linear"
+            mixing = _differences(source, target, spaces) if is_linear else np.eye(size)
             scale = mixing * (fit.slope / target.input_gain)
             from_inputs, from_below = (x if x is None else np.asarray(x) for x in layer[:2])
             bias = np.zeros(size) if layer.bias is None else np.asarray(layer.bias)
@@ -79,6 +77,8 @@ def _require_convertible(source: Sigmoid, target: Spiking) -> None:
     plain = {"recurrent": False, "plasticity": None, "evolve_topology": False}
     needed = {key: getattr(source, key) for key in _SHARED_KEYS} | plain
     needed |= {"bias": True, "prune": 0, "coding": "current", "readout": "count"}
+    if source.output == "sigmoid":
+        needed["action_scale"] = source.action_scale
     require(
         all(getattr(source, key) == value for key, value in plain.items())
         and source.output in ("linear", "sigmoid"),
@@ -116,8 +116,11 @@ def _fit(rates: np.ndarray, wanted: jax.Array | np.ndarray, is_scalable: bool) -
     return Fit(slopes[best], offsets[best], factors[best], floors[best])
 
 
-def _differences(spaces: Spaces) -> np.ndarray:
-    """Mixes linear outputs so that none that matters is negative, since no rate can be."""
+def _differences(source: Sigmoid, target: Spiking, spaces: Spaces) -> np.ndarray:
+    """Mixes linear outputs so that none that matters is negative, since no rate can be.
+
+    Nor can a rate pass 1, so the target may need a wider `action_scale`, which this makes up for.
+    """
     names = coding.output_names(spaces)
     if spaces.discrete:
         return np.eye(len(names)) - 1 / len(names)
@@ -125,5 +128,8 @@ def _differences(spaces: Spaces) -> np.ndarray:
     for channel in spaces.actions:
         if coding.is_signed(channel):
             mixing[first, first + 1] = mixing[first + 1, first] = -1
-        first += 1 + coding.is_signed(channel)
+        old, new = (x.action_scale.get(channel.name, 1.0) for x in (source, target))
+        stop = first + 1 + coding.is_signed(channel)
+        mixing[first:stop] *= old / new
+        first = stop
     return mixing

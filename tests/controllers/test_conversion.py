@@ -1,3 +1,5 @@
+import jax
+import numpy as np
 import pytest
 
 import jaxevo
@@ -18,12 +20,28 @@ def test_a_spiking_network_starts_from_a_sigmoid_champion_and_drives_at_once(tmp
     assert champion["score"] > 850 and champion["spikes"] > 0
 
 
+def test_a_wider_action_scale_reaches_the_actions_that_linear_outputs_do():
+    spaces = Spaces((Channel("light", -1, 1),), (Channel("steer", -1, 1), Channel("gas", 0, 1)))
+    keys = {"hidden": (), "bias": True, "centred": True}
+    source = Sigmoid(output="linear", action_scale={"steer": 0.1, "gas": 0.2}, **keys)
+    target = Spiking(tick_ms=100, gain=70, **keys, **LINEAR | {"full_spikes": 100})
+    (layer,) = source.init(spaces, jax.random.key(0))
+    weights = (layer._replace(from_inputs=np.float32([[5], [-3], [4]]), bias=np.zeros(3)),)
+    converted = converter(source, target, spaces)(weights)
+    for light, action in (-1, [-0.8, 0]), (0.5, [0.4, 0.4]), (1, [0.8, 0.8]):
+        for network, own in (source, weights), (target, converted):
+            memory = network.reset(spaces, own, 0)
+            acted = network.act(spaces, own, memory, np.float32([light]))[1]
+            np.testing.assert_allclose(acted, action, atol=0.03)
+
+
 @pytest.mark.parametrize(
     ("source", "target", "cause"),
     [
         (Sigmoid(), Spiking(bias=True), r"controller.hidden to be \(6,\)"),
         (Sigmoid(hidden=()), Spiking(), "controller.bias to be True"),
         (Sigmoid(recurrent=True), Spiking(), "no recurrence"),
+        (Sigmoid(hidden=()), Spiking(bias=True, action_scale={"b": 2}), "action_scale to be {}"),
     ],
 )
 def test_says_which_key_is_in_the_way(source, target, cause):
