@@ -1,30 +1,31 @@
 name: mujoco_walker
 seed: 0
 runs: 1
-generations: 902
-population: 128
+generations: 9030
+population: 256
 episodes:
 engine: auto
 simulator:
 env:
   name: playground
-  id: WalkerWalk
+  id: WalkerRun
   options:
     sim_dt: 0.0125
-  ticks: 150
+  ticks: 200
   unbounded: 3.0
 controller:
   name: sigmoid
   hidden:
-  - 8
+  - 32
+  - 16
   recurrent: false
-  skip: true
+  skip: false
   bias: true
   centred: true
   clip_inputs: true
   root_inputs: []
   action_scale: {}
-  init_scale: 0.1
+  init_scale: 1.0
   normalise: true
   prune: 0.0
   plasticity:
@@ -32,29 +33,34 @@ controller:
   learning_rate: 0.0005
   forget_ticks: 250.0
   evolve_topology: false
-  activation: tanh
+  activation: hard_tanh
   output: linear
 algorithm:
-  name: ars
+  name: open_es
+  sigma: 0.15
+  min_sigma: 0.001
+  max_sigma: 10.0
   final_learning_rate:
   schedule_generations:
   schedule: cosine
-  sigma: 1.0
-  learning_rate: 0.4
-  elite: 0.25
+  optimizer: adam
+  learning_rate: 0.03
   final_sigma:
 fitness: {}
 validation:
-  episodes: 32
+  episodes: 64
   every: 50
 stages:
-- generation: 450
+- generation: 3000
   env:
-    id: WalkerRun
-    ticks: 200
+    ticks: 300
   fitness: {}
   episodes:
-- generation: 900
+- generation: 7000
+  env: {}
+  fitness: {}
+  episodes: 2
+- generation: 9000
   env:
     options: {}
     ticks: 1000
