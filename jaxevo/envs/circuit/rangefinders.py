@@ -123,5 +123,6 @@ def _to_edge(
     upper_m = positive_part(half_width_m - level_m)
     lower_m = positive_part(half_width_m + level_m)
     reaches = rise * rise >= bend * upper_m
-    root = rise + jnp.sqrt(rise * rise + bend * jnp.where(reaches, -upper_m, lower_m))
+    squared = rise * rise + bend * jnp.where(reaches, -upper_m, lower_m)
+    root = rise + jnp.sqrt(positive_part(squared))  # for a grazing ray it may round below 0
     return 2 * jnp.where(reaches, upper_m, root) / jnp.where(reaches, root + _TINY, bend)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+from jaxevo import fused
 from jaxevo.envs.circuit import rangefinders
 from jaxevo.envs.circuit.body import Body
 from jaxevo.envs.circuit.road import locate
@@ -57,3 +58,15 @@ def test_rays_in_any_direction_stay_on_the_road_and_end_at_its_edge(name):
     beyond_m = centre.query(np.stack([points.real, points.imag], -1))[0] - track.width_m / 2
     assert beyond_m.max() < 0.1
     assert beyond_m[reach_m < 200, -1].min() > -0.1
+
+
+@pytest.mark.parametrize("vmap", [jax.vmap, fused.vmap])
+def test_a_ray_that_grazes_the_inner_edge_has_a_length(vmap):
+    radius_m = np.random.default_rng(0).uniform(20, 300, 4096)
+    cos = (radius_m - 5) / radius_m  # from the centre line, along a tangent to the edge
+    rays = np.float32([1 / radius_m, cos, np.sqrt(1 - cos**2)])
+
+    def to_edge(curvature, along, across):
+        return rangefinders._to_edge(curvature, 5.0, 0.0, 0.0, along, across)
+
+    assert (np.asarray(jax.jit(vmap(to_edge))(*rays)) > 0).all()
