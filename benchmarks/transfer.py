@@ -23,11 +23,13 @@ class Options:
     Attributes:
         run: A run folder or pretrained:NAME (pretrained:snn_generalist).
         ticks: The length of each race (10,000).
+        robots: Also lets each robot that drives our car race alone, and gives the best lap (false).
         out: The folder for the JSON and the plot (results).
     """
 
     run: str = "pretrained:snn_generalist"
     ticks: int = 10_000
+    robots: bool = False
     out: str = common.OUT
 
 
@@ -43,6 +45,16 @@ def _row(run: "Run", track: str, ticks: int) -> Row:
         "lap_s": real["best_lap_s"],
         "gap_%": common.median_gap_percent([twin], [real]),
     } | {name: real[name] for name in ("distance_m", "damage", "ticks_off_road")}
+
+
+def _against_robots(row: Row, ticks: int) -> Row:
+    from jaxevo.envs.circuit.real.grid import PEERS
+    from jaxevo.torcs.races import race
+
+    results = (race([robot], row["track"], laps=10, ticks=ticks)[0] for robot in PEERS)
+    best_s = min((x.best_lap_s for x in results if x.best_lap_s), default=None)
+    slower = best_s and row["lap_s"] and 100 * (row["lap_s"] / best_s - 1)
+    return row | {"robot_lap_s": best_s, "slower_%": slower}
 
 
 def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
@@ -69,11 +81,15 @@ def main(words: Sequence[str]) -> None:
     envs = [run.config.env, *(stage.env for stage in run.config.stages)]
     seen = {track for env in envs for track in np.ravel(env.get("track", []))}
     rows = [_row(run, track, options.ticks) for track in common.unseen_roads(seen)]
+    if options.robots:
+        rows = [_against_robots(row, options.ticks) for row in rows]
     common.finish(options.out, "transfer", rows, _draw)
     gaps = [row["gap_%"] for row in rows if row["gap_%"] is not None]
     print(f"A lap in TORCS on {sum(bool(row['lap_s']) for row in rows)} of {len(rows)} tracks.")
     if gaps:
         print(f"The twin's lap is a median {np.median(gaps):.2f}% off; a lap in one alone is 100%.")
+    if slower := [row["slower_%"] for row in rows if row.get("slower_%") is not None]:
+        print(f"On {len(slower)} tracks, a mean {np.mean(slower):.1f}% slower than the best robot.")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,23 @@
-# A spiking driver for any road, in traffic and through noise. It begins as snn_generalist.
-extends: snn_racer_track3
-start_from: pretrained:snn_generalist
-population: 64
-episodes: 6
-env:
-  track: [a-speedway, g-track-1, street-1, "generated:1..125"]
-  opponents: 2
-  opponent_pace: 0.93
-  grip_spread: 0.05
-  noise_spread: 1.3
-fitness: {place: -40}
+# A spiking driver for any road, in traffic and through noise: sigmoid_racer, converted.
+extends: sigmoid_racer
+start_from: pretrained:sigmoid_racer
+generations: 1
+population: 1
+episodes: 1
+env: {ticks: 10000, starts: 1, max_damage: 10000, stall_ticks: null}
+controller:
+  name: spiking
+  hidden: [24, 16]
+  skip: true
+  bias: true
+  centred: true
+  clip_inputs: false
+  root_inputs: [ray]
+  neuron: alif
+  constants: {jump: 0}
+  tick_ms: 100
+  full_spikes: 100
+  synapse_ms: 0
+  gain: 70
+algorithm: {name: ep}
+validation: {episodes: 128}

@@ -1,0 +1,258 @@
+name: sigmoid_racer
+seed: 0
+runs: 1
+generations: 600
+population: 96
+episodes: 4
+engine: auto
+simulator:
+env:
+  name: circuit
+  track:
+  - a-speedway
+  - g-track-1
+  - street-1
+  - generated:1
+  - generated:2
+  - generated:3
+  - generated:4
+  - generated:5
+  - generated:6
+  - generated:7
+  - generated:8
+  - generated:9
+  - generated:10
+  - generated:11
+  - generated:12
+  - generated:13
+  - generated:14
+  - generated:15
+  - generated:16
+  - generated:17
+  - generated:18
+  - generated:19
+  - generated:20
+  - generated:21
+  - generated:22
+  - generated:23
+  - generated:24
+  - generated:25
+  - generated:26
+  - generated:27
+  - generated:28
+  - generated:29
+  - generated:30
+  - generated:31
+  - generated:32
+  - generated:33
+  - generated:34
+  - generated:35
+  - generated:36
+  - generated:37
+  - generated:38
+  - generated:39
+  - generated:40
+  - generated:41
+  - generated:42
+  - generated:43
+  - generated:44
+  - generated:45
+  - generated:46
+  - generated:47
+  - generated:48
+  - generated:49
+  - generated:50
+  - generated:51
+  - generated:52
+  - generated:53
+  - generated:54
+  - generated:55
+  - generated:56
+  - generated:57
+  - generated:58
+  - generated:59
+  - generated:60
+  - generated:61
+  - generated:62
+  - generated:63
+  - generated:64
+  - generated:65
+  - generated:66
+  - generated:67
+  - generated:68
+  - generated:69
+  - generated:70
+  - generated:71
+  - generated:72
+  - generated:73
+  - generated:74
+  - generated:75
+  - generated:76
+  - generated:77
+  - generated:78
+  - generated:79
+  - generated:80
+  - generated:81
+  - generated:82
+  - generated:83
+  - generated:84
+  - generated:85
+  - generated:86
+  - generated:87
+  - generated:88
+  - generated:89
+  - generated:90
+  - generated:91
+  - generated:92
+  - generated:93
+  - generated:94
+  - generated:95
+  - generated:96
+  - generated:97
+  - generated:98
+  - generated:99
+  - generated:100
+  - generated:101
+  - generated:102
+  - generated:103
+  - generated:104
+  - generated:105
+  - generated:106
+  - generated:107
+  - generated:108
+  - generated:109
+  - generated:110
+  - generated:111
+  - generated:112
+  - generated:113
+  - generated:114
+  - generated:115
+  - generated:116
+  - generated:117
+  - generated:118
+  - generated:119
+  - generated:120
+  - generated:121
+  - generated:122
+  - generated:123
+  - generated:124
+  - generated:125
+  ticks: 2000
+  sensors:
+  - angle
+  - track_position
+  - speed
+  - lateral_speed
+  - rays
+  - nearness
+  rays_deg:
+  - -80.0
+  - -50.0
+  - -30.0
+  - -19.0
+  - -12.0
+  - -7.0
+  - -4.0
+  - -2.0
+  - -1.0
+  - 0.0
+  - 1.0
+  - 2.0
+  - 4.0
+  - 7.0
+  - 12.0
+  - 19.0
+  - 30.0
+  - 50.0
+  - 80.0
+  angle_range_rad: 0.5
+  ray_range_m: 200.0
+  gearbox: late
+  max_damage: 4000.0
+  stall_ticks: 400
+  stall_m: 10.0
+  grip_spread: 0.05
+  mass_spread: 0.0
+  sensor_noise: 0.0
+  faults: {}
+  fault_tick: 1000
+  noisy: false
+  noise_spread: 1.3
+  clutch: true
+  unstuck: true
+  opponents: 2
+  grid_place:
+  opponent_pace: 1.0
+  opponent_spread: 0.5
+  opponents_deg:
+  - -170
+  - -120
+  - -70
+  - -40
+  - -20
+  - -10
+  - 0
+  - 10
+  - 20
+  - 40
+  - 70
+  - 120
+  - 170
+  nearness_range: 0.07
+  starts: 8
+controller:
+  name: sigmoid
+  hidden:
+  - 24
+  - 16
+  recurrent: false
+  skip: true
+  bias: true
+  centred: true
+  clip_inputs: false
+  root_inputs:
+  - ray
+  action_scale:
+    steer: 0.15
+  init_scale: 0.5
+  normalise: false
+  prune: 0.0
+  plasticity:
+  modulated: false
+  learning_rate: 0.0005
+  forget_ticks: 250.0
+  evolve_topology: false
+  activation: hard_tanh
+  output: linear
+algorithm:
+  name: open_es
+  sigma: 0.03
+  min_sigma: 0.001
+  max_sigma: 10.0
+  final_learning_rate: 0.002
+  schedule_generations: 600
+  schedule: cosine
+  optimizer: adam
+  learning_rate: 0.005
+  final_sigma: 0.02
+fitness:
+  mean_speed_kmh: 0.0
+  ticks_on_road: 0.0
+  ticks_off_road: -0.3
+  damage: -0.15
+  place: -40.0
+validation:
+  episodes: 256
+  every: 50
+stages: []
+start_from: pretrained:racer_alone
+coevolution:
+versions:
+  format: 2
+  python: 3.15.1
+  jaxevo: 0.2.0
+  jax: 0.12.2
+  llvmlite: 0.50.0
+  orbax-checkpoint: 0.12.13
+  gymnasium: 1.4.0
+  evosax: 0.3.2
