@@ -1,15 +1,15 @@
 name: snn_racer_track3
 seed: 0
 runs: 1
-generations: 601
-population: 96
-episodes: 4
+generations: 1
+population: 1
+episodes: 1
 engine: auto
 simulator:
 env:
   name: circuit
   track: street-1
-  ticks: 1600
+  ticks: 19500
   sensors:
   - angle
   - track_position
@@ -18,55 +18,65 @@ env:
   - rays
   - nearness
   rays_deg:
-  - -75.0
-  - -45.0
-  - -25.0
+  - -80.0
+  - -50.0
+  - -30.0
+  - -19.0
   - -12.0
-  - -5.0
+  - -7.0
+  - -4.0
   - -2.0
+  - -1.0
   - 0.0
+  - 1.0
   - 2.0
-  - 5.0
+  - 4.0
+  - 7.0
   - 12.0
-  - 25.0
-  - 45.0
-  - 75.0
+  - 19.0
+  - 30.0
+  - 50.0
+  - 80.0
   angle_range_rad: 0.5
   ray_range_m: 200.0
   gearbox: late
-  max_damage: 4000.0
-  stall_ticks: 500
+  max_damage: 10000.0
+  stall_ticks:
   stall_m: 10.0
   grip_spread: 0.03
   mass_spread: 0.0
-  sensor_noise: 0.003
+  sensor_noise: 0.0
   faults: {}
   fault_tick: 1000
   noisy: false
-  noise_spread: 1.2
+  noise_spread: 0.0
   clutch: true
   unstuck: true
-  opponents: 3
+  opponents: 6
   grid_place: 8
   opponent_pace: 1.0
+  opponent_spread: 0.5
   opponents_deg:
   - -170
   - -120
-  - -60
-  - -30
+  - -70
+  - -40
+  - -20
   - -10
   - 0
   - 10
-  - 30
-  - 60
+  - 20
+  - 40
+  - 70
   - 120
   - 170
   nearness_range: 0.2
-  starts: 16
+  starts: 1
 controller:
   name: spiking
   hidden:
-  - 12
+  - 24
+  - 16
   recurrent: false
   skip: true
   bias: true
@@ -74,10 +84,8 @@ controller:
   clip_inputs: false
   root_inputs:
   - ray
-  action_scale:
-    steer: 0.6
-    pedal: 3.0
-  init_scale: 0.3
+  action_scale: {}
+  init_scale: 1.0
   normalise: false
   prune: 0.0
   plasticity:
@@ -85,48 +93,42 @@ controller:
   learning_rate: 0.0005
   forget_ticks: 250.0
   evolve_topology: false
-  neuron: FS
+  neuron: alif
   evolve_neurons: false
   coding: current
-  gain: 30.0
-  tick_ms: 20
-  full_spikes: 10.0
-  keep_state: true
-  synapse_ms: 5.0
-  smoothing: 0.5
-  constants: {}
+  gain: 70.0
+  tick_ms: 100
+  full_spikes: 100.0
+  keep_state: false
+  synapse_ms: 0.0
+  smoothing: 0.0
+  constants:
+    jump: 0.0
   fields: 3
   readout: count
   stdp_ms: 10.0
 algorithm:
-  name: open_es
-  sigma: 0.08
-  min_sigma: 0.001
-  max_sigma: 10.0
-  final_learning_rate: 0.006
-  schedule_generations: 600
-  schedule: cosine
-  optimizer: adam
-  learning_rate: 0.02
-  final_sigma:
+  name: ep
+  rate: 0.7
+  sigma: 1.0
+  limit:
+  selection: parent
+  opponents: 3
+  self_adaptive: false
+  hall_of_fame: 0
+  hall_rate: 0.25
+  retests: 0
 fitness:
   mean_speed_kmh: 0.0
   ticks_on_road: 0.0
-  ticks_off_road: -0.2
-  damage: -0.25
-  place: -60.0
+  ticks_off_road: -0.3
+  damage: -0.15
+  place: -40.0
 validation:
-  episodes: 128
-  every: 20
-stages:
-- generation: 600
-  env:
-    ticks: 19500
-    opponents: 6
-    starts: 1
-  fitness: {}
-  episodes: 1
-start_from: pretrained:snn_best_track3
+  episodes: 32
+  every: 50
+stages: []
+start_from: pretrained:sigmoid_racer_track3
 coevolution:
 versions:
   format: 2
