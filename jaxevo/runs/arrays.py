@@ -1,6 +1,7 @@
 """Groups of NumPy arrays in an orbax checkpoint, at any path."""
 
 import contextlib
+import functools
 import logging
 import os
 import re
@@ -21,6 +22,7 @@ type Groups = dict[str, dict[str, np.ndarray]]
 _ORBAX = threading.Lock()  # it numbers its operations for the whole process
 
 
+@functools.cache
 def orbax() -> Any:
     """The package `orbax.checkpoint`. Its interface `v1`, which we do not use, loads on demand."""
     return import_deferring("orbax.checkpoint", "orbax.checkpoint.experimental.v1")

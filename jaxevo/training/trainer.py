@@ -124,9 +124,8 @@ class Training:
                 "two tasks. Undo the change, or begin a new run with start_from=.",
             )
         began = turns.clock()
-        self._task_at(checkpoint.generation - 1).placement.keep(
-            self.config.engine, checkpoint.summary
-        )
+        placement = self._task_at(checkpoint.generation - 1).placement
+        placement.keep(self.config.engine, checkpoint.summary)
         self._enter_stage(checkpoint.generation - 1)
         self._champions = checkpoint.scheduled_champions or checkpoint.champions
         self._final_champions = checkpoint.champions if checkpoint.scheduled_champions else None
