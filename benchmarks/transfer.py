@@ -49,9 +49,9 @@ def _row(run: "Run", track: str, ticks: int) -> Row:
 
 def _against_robots(row: Row, ticks: int) -> Row:
     from jaxevo.envs.circuit.real.grid import PEERS
-    from jaxevo.torcs.races import race
+    from jaxevo.torcs.races import time_trial
 
-    results = (race([robot], row["track"], laps=10, ticks=ticks)[0] for robot in PEERS)
+    results = (time_trial(robot, row["track"], ticks=ticks) for robot in PEERS)
     best_s = min((x.best_lap_s for x in results if x.best_lap_s), default=None)
     slower = best_s and row["lap_s"] and 100 * (row["lap_s"] / best_s - 1)
     return row | {"robot_lap_s": best_s, "slower_%": slower}

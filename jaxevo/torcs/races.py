@@ -67,9 +67,11 @@ def race(
         return _run(torcs, dict(zip(clients, seats, strict=True)))
 
 
-def time_trial(driver: str | Driver, track: str, *, stock_setup: bool = False) -> Result:
-    """A driver alone for the 10,000 ticks of Yee and Teo. TORCS's robots fuel for ten laps."""
-    return race([driver], track, laps=10, ticks=10_000, stock_setup=stock_setup)[0]
+def time_trial(
+    driver: str | Driver, track: str, *, stock_setup: bool = False, ticks: int = 10_000
+) -> Result:
+    """A driver alone, by default as long as in Yee and Teo. TORCS's robots fuel for ten laps."""
+    return race([driver], track, laps=10, ticks=ticks, stock_setup=stock_setup)[0]
 
 
 def _line_up(
