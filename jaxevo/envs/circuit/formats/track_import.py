@@ -133,7 +133,8 @@ class _SegmentReader:
             hand: self._read_side(section, hand, side) for hand, side in self._sides.items()
         }
         plan = length_m, start_radius_m, end_radius_m, pieces, self._surface
-        return Segment._make([*plan, *self._edges.values(), *self._sides.values()])
+        edges, sides = self._edges, self._sides
+        return Segment(*plan, edges["left"], edges["right"], sides["left"], sides["right"])
 
     def _plan(self, section: Section) -> tuple[float, float, float]:
         kind, number = section.strings.get("type"), section.numbers.get
