@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo.fused.listing import Listing
+from jaxevo.fused.skipping import MARK
 
 BOOL, INT, UINT, FLOAT, DOUBLE = map(np.dtype, ("bool", "int32", "uint32", "float32", "float64"))
 KEY = np.dtype("uint64")  # also both words of a threefry key
@@ -165,9 +166,18 @@ class Code:
     @contextlib.contextmanager
     def masked(self, mask: Value) -> Iterator[None]:
         """Narrows the lanes that may keep a loop running or ask for a branch."""
-        outer, self.mask = self.mask, mask
+        outer = self.mask
+        self._enter(mask, self.finite)
         yield
-        self.mask = outer
+        self._enter(outer, self.finite)
+
+    @contextlib.contextmanager
+    def assuming_finite(self) -> Iterator[None]:
+        """Code for which the promise of `assume_finite` holds."""
+        outer = self.finite
+        self._enter(self.mask, True)
+        yield
+        self._enter(self.mask, outer)
 
     @contextlib.contextmanager
     def when(self, condition: Value, rarely: bool = False) -> Iterator[None]:
@@ -203,6 +213,11 @@ class Code:
         if len(self.listing.lines) > MAX_INSTRUCTIONS:
             raise Unsupported(f"needs more than {MAX_INSTRUCTIONS:,} instructions")
         return self.listing.add(text, needed_by, named)
+
+    def _enter(self, mask: Value, finite: bool) -> None:
+        if self.lanes > 1 and (finite or self.finite):
+            self._add(MARK + (self.operand(mask, True) if finite else ""), self.listing.block)
+        self.mask, self.finite = mask, finite
 
     def _leave_unless(self, block: int, condition: Value, rarely: bool = False) -> None:
         holds, stay = self.any(condition).text, f"stay{len(self.listing.lines)}"

@@ -12,8 +12,8 @@ def assume_finite[F: Callable](function: F) -> F:
     """The function under `jit`, with a promise that all the numbers that it computes are finite.
 
     Since `0 * inf` is NaN, a kernel must otherwise compute every product with zero. Here it drops
-    those with a constant zero, and the terms of a large matrix product that are zero in all lanes.
-    Physics engines have many. XLA ignores the promise.
+    those with a constant zero, and jumps over work that a mask makes zero in all lanes. Physics
+    engines have much of both. XLA ignores the promise.
 
     While the promise holds, the values are JAX's, but for the sign of a zero. Once it is broken, a
     NaN or an infinity may not spread through a product with zero as it would in JAX.

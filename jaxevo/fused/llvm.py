@@ -9,6 +9,7 @@ import llvmlite
 from llvmlite import binding
 
 from jaxevo._internal.cache import cache_folder, read_entry, write_entry
+from jaxevo.fused import skipping
 
 _LONG_LINES = 12_000  # for longer modules, the full pipeline doubles the wait and gains nothing
 
@@ -52,7 +53,7 @@ def optimise(text: str, chip: Chip) -> binding.ModuleRef:
 
 
 def _generate(text: str, chip: Chip) -> bytes:
-    module, machine = optimise(text, chip), chip.machine()
+    module, machine = optimise(skipping.skip_zeros(text), chip), chip.machine()
     if chip.triple.startswith("nvptx"):
         return machine.emit_assembly(module).encode()
     return machine.emit_object(module)
@@ -60,7 +61,8 @@ def _generate(text: str, chip: Chip) -> bytes:
 
 def build(text: str, chip: Chip) -> bytes:
     """An object file, or PTX for a GPU. A damaged or read-only cache is harmless."""
-    recipe = repr((llvmlite.__version__, Path(__file__).read_text("utf-8"), chip, text))
+    passes = [Path(source).read_text("utf-8") for source in (__file__, skipping.__file__)]
+    recipe = repr((llvmlite.__version__, passes, chip, text))
     file = cache_folder("kernels") / hashlib.sha256(recipe.encode()).hexdigest()
     if (built := read_entry(file)) is None:
         built = _generate(text, chip)

@@ -49,10 +49,8 @@ def _call(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
     if code.finite or equation.params.get("name") != finite.NAME:
         return lower(code, inner, *operands)
     operands = tuple(rolling.computed(code, x) for x in operands)  # before the promise holds
-    code.finite = True
-    results = lower(code, inner, *operands)
-    code.finite = False
-    return results
+    with code.assuming_finite():
+        return lower(code, inner, *operands)
 
 
 @rule("custom_linear_solve")

@@ -101,7 +101,7 @@ def _triangular_solve(
         a, b, x = a[order, order], b[order], b[:0]
         for i in range(size):
             rest = b[i] - a[i, :i] @ x
-            x = jnp.concatenate([x, (rest if unit else rest / a[i, i])[None]])
+            x = jnp.concatenate([x, (rest if unit else rest * (1 / a[i, i]))[None]])
         x = x[order]
     return x if left_side else x.T
 

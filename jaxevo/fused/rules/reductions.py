@@ -25,6 +25,7 @@ from jaxevo.fused.scalars import apply, select
 _SUMS_AT_ONCE = 8  # enough independent chains to hide latency, few enough to stay in registers
 _MOST_PRODUCTS = 512  # of a dot that is written out
 _PER_SPILL = 4  # products that cost as much as moving a register to memory, for a loop
+_PER_FINITE_SPILL = 6  # more, since `skipping` jumps over many of them
 _SHORT = 6  # terms of a sum that need no loop of their own
 _COMBINERS = {"sum": "add", "prod": "mul"}
 
@@ -59,6 +60,16 @@ def _fold(code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array) 
         terms = arrays.each(term, code, *(arrays.part(x, some, column) for x in rows))
         totals[some] = arrays.each(OPERATIONS[name], code, totals[some], terms) if column else terms
     return totals.reshape(shape)
+
+
+def _fold_one_triangle(
+    code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array
+) -> Array:
+    """As `_fold`, for arrays of [1, rows, rows, terms] whose result is symmetric."""
+    rows = operands[0].shape[1]
+    triangle = (arrays.part(x, 0, *np.tril_indices(rows)) for x in operands)
+    column, row = np.sort(np.indices((rows, rows)), axis=0)
+    return arrays.part(_fold(code, name, term, dtype, *triangle), row * (row + 1) // 2 + column)
 
 
 @contextlib.contextmanager
@@ -175,6 +186,30 @@ def _is_zero(array: Array) -> bool:
     return (numbers := arrays.numbers_of(array)) is not None and not numbers.any()
 
 
+def _weights(product: Value, factor: Value) -> tuple[str, ...] | None:
+    """The names of what a factor was multiplied by to give this product, if it was."""
+    if product.text == factor.text:
+        return ()
+    for first, second in itertools.permutations(product.factors or (), 2):
+        if (inner := _weights(first, factor)) is not None:
+            return *inner, second.text
+    return None
+
+
+def _is_symmetric(left: Array, right: Array) -> bool:
+    """Whether grouped operands have the form `(J.T * weights) @ J`, as a solver's Hessian has."""
+    if not (isinstance(left, np.ndarray) and isinstance(right, np.ndarray)):
+        return False
+    if left.shape != right.shape or left.shape[1] != 1:
+        return False
+    for column in zip(left[:, 0].T, right[:, 0].T, strict=True):
+        pairs = zip(*column, strict=True)
+        weights = {_weights(x, y) for x, y in pairs if not x.known == 0 == y.known}
+        if None in weights or len(weights) > 1:
+            return False
+    return True
+
+
 @rule("dot_general", fuses=True)
 def _dot(code: Code, equation: JaxprEqn, left: Array, right: Array) -> Array:
     summed, batched = equation.params["dimension_numbers"]
@@ -184,7 +219,8 @@ def _dot(code: Code, equation: JaxprEqn, left: Array, right: Array) -> Array:
     left, right = map(_grouped, (left, rolling.computed(code, right)), batched, summed)
     shape = (left.shape[1], left.shape[0], right.shape[0], left.shape[2])
     to_spill = sum(x.size for x in (left, right) if isinstance(x, np.ndarray))
-    loops = math.prod(shape) > max(_MOST_PRODUCTS, _PER_SPILL * to_spill)
+    per_spill = _PER_FINITE_SPILL if code.finite else _PER_SPILL
+    loops = math.prod(shape) > max(_MOST_PRODUCTS, per_spill * to_spill)
     skips = loops and code.finite and min(max(shape[1:3]), shape[3]) >= _SUMS_AT_ONCE
     if not (skips and shape[2] > 1):  # which reads each element of the left once
         left = rolling.computed(code, left)
@@ -201,6 +237,8 @@ def _dot(code: Code, equation: JaxprEqn, left: Array, right: Array) -> Array:
         return scalars.multiply(code, x, y)
 
     name = "or" if result.dtype == BOOL else "add"
+    if code.finite and not loops and _is_symmetric(left, right):
+        fold = _fold_one_triangle
     totals = fold(code, name, product, result.dtype, spread(left, 2), spread(right, 1))
     return arrays.rearrange(totals, lambda x: x.reshape(result.shape))
 

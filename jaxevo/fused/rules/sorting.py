@@ -77,8 +77,8 @@ def _top_k(x: jax.Array, *, k: int, axis: int = -1, **_: Any) -> tuple[jax.Array
     ranks = functions.rank(jnp.moveaxis(x, axis, 0))
     slots = lax.broadcasted_iota(jnp.int32, (k, *ranks.shape[1:]), 0)
 
-    def insert(best: tuple, new: tuple) -> tuple[tuple, None]:
-        beaten = (new[0][None] > best[0]) | (slots >= new[1])
+    def insert(is_filling: bool, best: tuple, new: tuple) -> tuple[tuple, None]:
+        beaten = (new[0][None] > best[0]) | (is_filling and slots >= new[1])
         moves = jnp.concatenate([jnp.zeros_like(beaten[:1]), beaten[:-1]])
         return tuple(
             jnp.where(beaten, jnp.where(moves, jnp.roll(old, 1, 0), x[None]), old)
@@ -86,9 +86,11 @@ def _top_k(x: jax.Array, *, k: int, axis: int = -1, **_: Any) -> tuple[jax.Array
         ), None
 
     places = jnp.arange(len(ranks), dtype=jnp.int32)
-    first: tuple = ranks[:k], slots
-    unroll = k * x.size <= 32
-    best, _nothing = lax.scan(insert, first, (ranks, places), unroll=unroll)
+    best: tuple = ranks[:k], slots
+    for is_filling, part in ((True, slice(k)), (False, slice(k, None))):
+        unroll = k * ranks[part].size <= 64
+        entries = ranks[part], places[part]
+        best, _nothing = lax.scan(partial(insert, is_filling), best, entries, unroll=unroll)
     ranks, places = (jnp.moveaxis(column, 0, axis) for column in best)
     if x.dtype.kind == "f":  # ranking the bits of a rank gives the bits of the number
         ranks = functions.rank(functions.to_float(ranks))
