@@ -23,6 +23,21 @@ def test_the_twin_foretells_staged_contacts():
         assert row["twin_turn_deg"] == pytest.approx(row["turn_deg"], abs=3), row
 
 
+def test_closing_in_torcs_follows_the_true_gap_to_another_car():
+    circuit = Circuit(track="a-speedway", sensors=("closing",), opponents=1, grid_place=1)
+    closing, gaps_m = [], []
+    with circuit.make_real() as real:
+        real.reset(seed=0)
+        for _ in range(130):  # ours stands, and the robot comes from behind
+            observation, *_, info = real.step(np.float32([0, -1]))
+            closing.append(observation.max())
+            gaps_m.append(info["sensors"].opponents_m.min())
+    comes_closer = np.diff(gaps_m)[60:] < -0.02
+    assert comes_closer.sum() > 20
+    assert np.min(closing[61:], where=comes_closer, initial=1) > 0.02
+    assert max(closing[:45]) < 0.01
+
+
 def test_twin_and_torcs_see_the_same_grid_through_the_same_noise():
     sensors = ("rays", "opponents", "place")
     circuit = Circuit(track="g-track-1", sensors=sensors, opponents=7, noisy=True)

@@ -13,6 +13,7 @@ import numpy as np
 
 from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import require_among
+from jaxevo.envs.circuit.radar import Radar
 from jaxevo.envs.circuit.recovery import Recovery, recover
 from jaxevo.envs.circuit.scr import RANGE_M, Controls, Sensors
 from jaxevo.spaces import Channel, Spaces
@@ -37,6 +38,7 @@ _SENSORS = {
     "fuel": ("fuel_l", (0.0, 100.0)),
     "opponents": ("opponents_m", None),
     "nearness": ("opponents_m", None),
+    "closing": ("opponents_m", None),
     "place": ("place", (1.0, 8.0)),
 }
 _WHEELS = ("front_right", "front_left", "rear_right", "rear_left")
@@ -112,26 +114,34 @@ class Cockpit:
         sectors = [f"{sensor}_{a}_{b}" for a, b in itertools.pairwise(self.opponents_deg)]
         if sensor == "opponents":
             return [Channel(name, 0.0, RANGE_M) for name in sectors]
-        if sensor == "nearness":  # centred on 0, so that an empty road is no input at all
+        if sensor in ("nearness", "closing"):  # centred on 0, so that an empty road is no input
             return [Channel(name, -self.nearness_range, self.nearness_range) for name in sectors]
         usual = _SENSORS[sensor][1] or (-self.angle_range_rad, self.angle_range_rad)
         if sensor == "wheel_spin":
             return [Channel(f"wheel_spin_{wheel}", *usual) for wheel in _WHEELS]
         return [Channel(sensor, *usual)]
 
-    def observe(self, sensors: Sensors) -> jax.Array:
-        """The chosen readings as one vector, in SCR's units."""
-        return jnp.concatenate([jnp.ravel(self._read(sensors, name)) for name in self.sensors])
+    def first_radar(self) -> Radar | None:
+        """What `observe` remembers as a race begins."""
+        return Radar.start(len(self.opponents_deg) - 1) if "closing" in self.sensors else None
 
-    def _read(self, sensors: Sensors, name: str) -> jax.Array:
+    def observe(self, radar: Radar | None, sensors: Sensors) -> tuple[Radar | None, jax.Array]:
+        """The new memory, and the chosen readings as one vector, in SCR's units."""
+        radar = radar and radar.updated(self._read(None, sensors, "opponents"))
+        readings = [jnp.ravel(self._read(radar, sensors, name)) for name in self.sensors]
+        return radar, jnp.concatenate(readings)
+
+    def _read(self, radar: Radar | None, sensors: Sensors, name: str) -> jax.Array:
+        if radar and name == "closing":
+            return radar.closing(self.opponents_deg)
         reading = getattr(sensors, _SENSORS[name][0])
-        if name not in ("opponents", "nearness"):
-            return reading
         if name == "nearness":
-            reading = reading * (1 / _zone_m())
+            return jnp.maximum(1 - self._least_by_sector(reading * (1 / _zone_m())), 0.0)
+        return self._least_by_sector(reading) if name == "opponents" else reading
+
+    def _least_by_sector(self, readings: jax.Array) -> jax.Array:
         sectors = itertools.pairwise(map(SECTOR_BORDERS_DEG.index, self.opponents_deg))
-        nearest = jnp.stack([jnp.min(reading[first:stop]) for first, stop in sectors])
-        return jnp.maximum(1 - nearest, 0.0) if name == "nearness" else nearest
+        return jnp.stack([jnp.min(readings[first:stop]) for first, stop in sectors])
 
     def start(self) -> Recovery | None:
         """What `drive` remembers as a race begins."""

@@ -17,6 +17,7 @@ from jaxevo._internal.trees import PyTree
 from jaxevo.envs.base import Episode, Measures, as_jax
 from jaxevo.envs.circuit import race, rangefinders, scripted, traffic
 from jaxevo.envs.circuit.car import Car, stock_car
+from jaxevo.envs.circuit.radar import Radar
 from jaxevo.envs.circuit.recovery import Recovery
 from jaxevo.envs.circuit.rules import Rules
 from jaxevo.envs.circuit.scene import race_scene
@@ -47,6 +48,7 @@ class State(NamedTuple):
     totals: Totals
     seed: jax.Array
     recovery: Recovery | None = None
+    radar: Radar | None = None  # before this tick's readings
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,8 @@ class Circuit(Rules, Game[World, State]):
 
         def start(course: jax.Array) -> State:
             started = race.start(self.car(seed), world.road, world.clock, course)
-            return State(started, self.referee.start(), seed, self.cockpit.start())
+            memories = self.cockpit.start(), self.cockpit.first_radar()
+            return State(started, self.referee.start(), seed, *memories)
 
         if not self.opponents:
             return start(grid)
@@ -130,20 +133,23 @@ class Circuit(Rules, Game[World, State]):
         body = self._own(state.race.vehicle.motion.body, player)
         return body.x_m, body.y_m, jnp.arctan2(body.sin, body.cos)
 
-    def sense(self, sensors: Sensors, seed: jax.Array, draw: jax.Array) -> jax.Array:
-        """What a driver sees of these readings. Each `draw` of a seed has noise of its own."""
+    def sense(
+        self, radar: Radar | None, sensors: Sensors, seed: jax.Array, draw: jax.Array
+    ) -> tuple[Radar | None, jax.Array]:
+        """As `Cockpit.observe`, with any noise. Each `draw` of a seed has noise of its own."""
         if self.noisy or self.noise_spread:
             share = noise.uniform(noise.stream(seed, _SCR_NOISE))[1]
             scale = 1.0 if self.noisy else self.noise_spread * share
             sensors = with_noise(sensors, _stream(seed, _SCR_NOISE, draw), scale)
-        return self.cockpit.observe(sensors)
+        return self.cockpit.observe(radar, sensors)
 
     def observe(self, world: World, state: State, player: PlayerIndex = 0) -> jax.Array:
         sensors, own = self.read_sensors(world, state, player), self._own(state, player)
-        draw = own.race.tick * self.players + player if self.opponents else own.race.tick
+        draw = self._draw(own, player)
+        _, observation = self.sense(own.radar, sensors, own.seed, draw)
         # Whichever sensors are chosen, a car whose numbers have blown up must count as broken.
         blown = sensors.speed_x_kmh + sensors.speed_z_kmh + sensors.track_position
-        observation = jnp.where(jnp.isfinite(blown), self.sense(sensors, own.seed, draw), jnp.nan)
+        observation = jnp.where(jnp.isfinite(blown), observation, jnp.nan)
         observation = self._faults.observation(observation, own.seed, own.race.tick)
         if not self.sensor_noise:
             return observation
@@ -162,6 +168,9 @@ class Circuit(Rules, Game[World, State]):
             player, own, action = turn
             drag = car.aero.body_drag * traffic.drag_share(state.race, present, player)
             towed = car._replace(aero=car.aero._replace(body_drag=drag))
+            if own.radar:
+                sensors, draw = self.read_sensors(world, state, player), self._draw(own, player)
+                own = own._replace(radar=self.sense(own.radar, sensors, own.seed, draw)[0])
             is_present = traffic.of_car(present, player)
             return jax.lax.cond(
                 is_present, lambda: self._driven(world, towed, own, action), lambda: own
@@ -178,7 +187,8 @@ class Circuit(Rules, Game[World, State]):
         seed = self._own(state.seed, 0)
         style = scripted.Style(*noise.uniform(_stream(seed, _STYLE_NOISE, player), (6,))[1])
         table, track = jnp.asarray(world.plans), seed % len(self.tracks)
-        plan = scripted.Plans(table, track, self.opponent_pace, self.opponent_spread)
+        manners = self.opponent_pace, self.opponent_spread, self.opponent_harshness
+        plan = scripted.Plans(table, track, *manners)
         action = scripted.drive(plan, state.race, self._present(state), player, style)
         third = 1.0 if self.gearbox == "shift_point" else 0.0
         return jnp.append(action, third)[: len(self.spaces.actions)]
@@ -238,6 +248,9 @@ class Circuit(Rules, Game[World, State]):
 
     def _own(self, stacked: PyTree, player: PlayerIndex) -> PyTree:
         return traffic.of_car(stacked, player) if self.opponents else stacked
+
+    def _draw(self, own: State, player: PlayerIndex) -> jax.Array:
+        return own.race.tick * self.players + player if self.opponents else own.race.tick
 
     def _present(self, state: State) -> jax.Array:
         """Which cars are on the track. One that is out is lifted off it at once."""

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated
@@ -32,7 +33,7 @@ class Rules(Checked):
         ticks: The length of a race, in ticks of about 20 ms. The first 49 are the countdown.
         sensors: What the controller sees, in this order. Any of angle, track_position, speed,
             rays, lateral_speed, vertical_speed, rpm, gear, wheel_spin, height, damage, fuel,
-            opponents, nearness and place.
+            opponents, nearness, closing and place.
         rays_deg: The directions of up to 19 rangefinders. Negative angles look left.
         angle_range_rad: The angle to the road that fills a network's input, either way.
         ray_range_m: The distance that fills a network's input.
@@ -57,8 +58,9 @@ class Rules(Checked):
             through all places in turn.
         opponent_pace: In the twin, the scripted opponents' speeds are multiplied by this.
         opponent_spread: In the twin, how much each of them may be slower, and weave, from 0 to 1.
-        opponents_deg: The borders of the sectors of the sensors opponents and nearness.
-        nearness_range: The nearness that fills a network's input.
+        opponent_harshness: In the twin, how suddenly they brake and how late they give way, 0 to 1.
+        opponents_deg: The borders of the sectors of the sensors opponents, nearness and closing.
+        nearness_range: The nearness or closing that fills a network's input.
         starts: In the twin, the grid stands at one of so many places round the lap.
     """
 
@@ -88,6 +90,7 @@ class Rules(Checked):
     grid_place: Annotated[int, Range(1, MAX_OPPONENTS + 1)] | None = None
     opponent_pace: Annotated[float, Range(0.1, 1.1)] = 1.0
     opponent_spread: Share = 0.0
+    opponent_harshness: Share = 0.0
     opponents_deg: tuple[int, ...] = SECTOR_BORDERS_DEG
     nearness_range: Annotated[float, Range(0, 1, above=True)] = 1.0
     starts: Annotated[int, Range(1, 64)] = 1
@@ -100,7 +103,7 @@ class Rules(Checked):
             f"car moves, got {self.stall_ticks}.",
         )
         names = full_names(self.tracks)
-        is_one = isinstance(self.track, str) and len(names) == 1
+        is_one = isinstance(self.track, str | os.PathLike) and len(names) == 1
         object.__setattr__(self, "track", names[0] if is_one else names)
         _ = self.cockpit, self._faults  # they check their own fields
 
@@ -112,7 +115,8 @@ class Rules(Checked):
     @property
     def tracks(self) -> tuple[str, ...]:
         """The tracks, as a tuple even if there is one."""
-        return (self.track,) if isinstance(self.track, str) else tuple(self.track)
+        given = (self.track,) if isinstance(self.track, str | os.PathLike) else self.track
+        return tuple(map(os.fspath, given))
 
     @functools.cached_property
     def external_content(self) -> Mapping[str, bytes]:

@@ -28,6 +28,8 @@ _WHEELBASE_M, _LOCK_RAD = 2.64, 0.3665
 _GAP_M, _BERTH_M, _EDGE_M = 6.5, 3.2, 1.8  # between centres in line and abreast, and to the edge
 _SMOOTHING_M, _SMOOTHINGS = 25.0, 150  # of the racing line
 _WEAVE_M, _MOST_SLOWED = 700.0, 0.2  # at a spread of 1: a wave's length, and a share of the speed
+_STEP_M_S = 12.0  # at a harshness of 1: the most by which the wanted speed falls at a time,
+_UNHEEDED_M = 4.5  # and how much further a car must have come alongside to be given room
 
 
 class Style(NamedTuple):
@@ -36,9 +38,9 @@ class Style(NamedTuple):
     pace: jax.Array
     line: jax.Array  # from the middle of the road to the racing line
     courtesy: jax.Array  # from a half up, it leaves room for a car that comes alongside
-    slowness: jax.Array  # this and the rest count only with a `Plans.spread`
+    slowness: jax.Array  # this and the rest count only with a spread or a harshness
     weave: jax.Array
-    phase: jax.Array  # of its weaving
+    phase: jax.Array  # of its weaving, and of the steps in which it brakes
 
 
 class Plans(NamedTuple):
@@ -48,6 +50,7 @@ class Plans(NamedTuple):
     track: jax.Array
     pace: float
     spread: float
+    harshness: float
 
 
 class _Path(NamedTuple):
@@ -116,7 +119,8 @@ def drive(
     others = traffic.others_present(present, car)
     swing = wave(place.from_start_m * (1 / _WEAVE_M) + style.phase)
     lane_m = path.left_m + plans.spread * style.weave * (swing * room_m - path.left_m)
-    lane_m, safe_m_s = _in_traffic(races, others, own, lane_m, style)
+    behind_m = jnp.where(style.courtesy < 0.5, -2.0, -_GAP_M) + plans.harshness * _UNHEEDED_M
+    lane_m, safe_m_s = _in_traffic(races, others, own, lane_m, behind_m)
     lane_m = jnp.clip(lane_m, -room_m, room_m)
     on_path = jnp.maximum(1 - jnp.abs(lane_m - path.left_m), 0.0)
     held = _Path(*middle)  # a lane beside another car runs parallel to the road
@@ -132,6 +136,10 @@ def drive(
     wanted_m_s = path.speed_m_s - astray * jnp.maximum(path.speed_m_s - held.speed_m_s, 0.0)
     eagerness = 1 - plans.spread * style.slowness * _MOST_SLOWED
     wanted_m_s *= eagerness
+    if plans.harshness:
+        step_m_s = plans.harshness * _STEP_M_S * (1 - style.slowness) + 0.1
+        steps = wanted_m_s / step_m_s + style.phase
+        wanted_m_s -= step_m_s * (steps - jnp.floor(steps))
     wanted_m_s = jnp.minimum(wanted_m_s * plans.pace * (0.92 + 0.08 * style.pace), safe_m_s)
     off_road = jnp.abs(place.left_m) > course.half_width_m + 0.5
     wanted_m_s = jnp.where(off_road, jnp.minimum(wanted_m_s, 20.0), wanted_m_s)
@@ -144,9 +152,12 @@ def drive(
 
 
 def _in_traffic(
-    races: Race, others: jax.Array, own: Race, lane_m: jax.Array, style: Style
+    races: Race, others: jax.Array, own: Race, lane_m: jax.Array, behind_m: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """The lane to take, left of the centre line, and the speed from which it can still stop."""
+    """The lane to take, left of the centre line, and the speed from which it can still stop.
+
+    It leaves room only for cars that are more than `behind_m` ahead.
+    """
     places, speeds_m_s = races.vehicle.place, races.vehicle.motion.body.forward_m_s
     place, speed_m_s = own.vehicle.place, own.vehicle.motion.body.forward_m_s
     ahead_m = unwrap(own.course, places.from_start_m - place.from_start_m)
@@ -157,7 +168,6 @@ def _in_traffic(
     safe_m_s = jnp.sqrt(jnp.maximum(jnp.min(jnp.where(in_the_way, squared, _TOP_M_S**2)), 4.0))
 
     reach_m = 15 + 2.5 * jnp.maximum(speed_m_s - speeds_m_s, 0.0)
-    behind_m = jnp.where(style.courtesy < 0.5, -2.0, -_GAP_M)
     matters = others & (ahead_m > behind_m) & (ahead_m < reach_m)
     nearest = jnp.argmin(jnp.where(matters, jnp.abs(ahead_m) + 2 * jnp.abs(left_m), 1e6))
     theirs_m, gap_m = traffic.of_car((places.left_m, ahead_m), nearest)

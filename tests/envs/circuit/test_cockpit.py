@@ -23,7 +23,7 @@ def test_the_sample_driver_sends_what_the_championships_client_sent(track):
     )
 
     def answer(sensors):
-        _, action = SampleDriver().act(env.spaces, (), 0, env.cockpit.observe(sensors))
+        _, action = SampleDriver().act(env.spaces, (), 0, env.cockpit.observe(None, sensors)[1])
         return env.cockpit.controls(sensors, action)
 
     sent = np.column_stack(jax.jit(jax.vmap(answer))(sensors_of(rows)))
@@ -72,6 +72,6 @@ def test_observations_follow_the_order_of_the_sensors():
     env = Circuit(sensors=("wheel_spin", "gear", "rays", "fuel"), rays_deg=RAYS_DEG)
     sensors = readings(gear=2)
     names = [channel.name for channel in env.spaces.observations]
-    seen = dict(zip(names, env.cockpit.observe(sensors).tolist(), strict=True))
+    seen = dict(zip(names, env.cockpit.observe(None, sensors)[1].tolist(), strict=True))
     assert seen["wheel_spin_rear_left"] == sensors.wheel_spin_rad_s[3]
     assert (seen["gear"], seen["ray_-90"], seen["fuel"]) == (2, sensors.rays_m[0], 94)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import Episode, InputError
+from jaxevo import Episode, InputError, fused
 from jaxevo.controllers.sigmoid import Sigmoid
 from jaxevo.controllers.spiking import Spiking
 from jaxevo.engines.select import compile_engine
@@ -63,18 +63,48 @@ def test_scripted_opponents_lap_about_as_fast_as_torcss_robots():
     np.testing.assert_allclose(totals.best_lap_s.min(axis=1), [28.74, 41.01, 86.0], rtol=0.08)
 
 
-def test_a_spread_makes_scripted_opponents_slower_and_takes_them_off_their_line():
+def scripted_change(**keys):
+    """How steering and pedal [races, cars] of the scripts change with these keys."""
     world = FIELD.world(np.zeros(1))
-    states = scripted_races()([0, 1, 2], 900)
+    states = scripted_races()(range(24), 900)
 
-    def actions(spread):
-        script = dataclasses.replace(FIELD, opponent_spread=spread).script
-        cars = jax.vmap(functools.partial(script, world), (None, 0))
+    def actions(env):
+        cars = jax.vmap(functools.partial(env.script, world), (None, 0))
         return jax.jit(jax.vmap(cars, (0, None)))(states, jnp.arange(8))
 
-    steer, pedal = np.moveaxis(actions(1.0) - actions(0.0), -1, 0)
+    return np.moveaxis(actions(dataclasses.replace(FIELD, **keys)) - actions(FIELD), -1, 0)
+
+
+def test_a_spread_makes_scripted_opponents_slower_and_takes_them_off_their_line():
+    steer, pedal = scripted_change(opponent_spread=1.0)
     assert steer.min() < -0.05 < 0.05 < steer.max()
     assert pedal.mean() < -0.1
+
+
+def test_harsh_opponents_brake_sooner_and_leave_a_car_alongside_no_room():
+    steer, pedal = scripted_change(opponent_harshness=1.0)
+    assert pedal.min() < -0.5
+    assert pedal.max() <= 0
+    assert 0 < np.mean(np.abs(steer) > 0.01) < 0.5
+
+
+def test_closing_follows_each_cars_own_view():
+    env = Circuit(track=FLAT_PAD, opponents=1, grid_place=2, sensors=("opponents", "closing"))
+    world = env.world(np.zeros(1))
+    actions = jnp.float32([[0, 0.5], [0, -1]])  # ours drives towards the other, which stands
+
+    def tick(state, _):
+        seen = jnp.stack([env.observe(world, state, player) for player in (0, 1)])
+        return env.step(world, state, actions), seen
+
+    def race(seed):
+        return jax.lax.scan(tick, env.reset(world, Episode(seed, seed)), length=300)[1]
+
+    seen = fused.vmap(race, strict=True)(np.zeros(1, np.int32))[0]
+    nearest = seen[..., :36].argmin(-1)
+    np.testing.assert_array_equal(seen[..., 36:].argmax(-1)[120:150], nearest[120:150])
+    assert (seen[120:150, :, 36:].max(-1) > 0).all()
+    assert not seen[:45, :, 36:].round(2).any()  # in the countdown
 
 
 def placed(x_m, y_m, yaw_deg=0.0, speed_m_s=50.0):
@@ -117,7 +147,8 @@ def test_noise_is_a_share_of_each_reading_and_new_in_each_draw():
     env = Circuit(sensors=("speed", "rays", "opponents"), rays_deg=(0, 10), noisy=True)
     empty = Sensors(*np.full(16, 100, np.float32))
     sensors = empty._replace(rays_m=jnp.array([50.0, -1.0]), opponents_m=jnp.full(36, 200.0))
-    seen = np.asarray(jax.jit(jax.vmap(env.sense, (None, None, 0)))(sensors, 3, np.arange(4000)))
+    sense = jax.jit(jax.vmap(lambda draw: env.sense(None, sensors, 3, draw)[1]))
+    seen = np.asarray(sense(np.arange(4000)))
     np.testing.assert_allclose(seen.mean(axis=0), [100, 50, -1, *[200] * 36], rtol=0.005)
     np.testing.assert_allclose(seen.std(axis=0), [0, 5, 0, *[4] * 36], rtol=0.05)
     assert np.abs(np.corrcoef(seen[:-1, 1], [seen[1:, 1], seen[:-1, 3]])[0, 1:]).max() < 0.05

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.flatten_util import ravel_pytree
 
 from jaxevo._internal.devices import host_device
 from jaxevo._internal.errors import InputError
@@ -68,7 +69,9 @@ class RaceTracker:
         )
         self._actions = len(circuit.spaces.actions)
         self._first_totals = np.array(circuit.referee.start(), np.float32)
-        self._read = _compile(self._trace_read, _NUMBERS + _TOTALS + 2)
+        radar, self._unpack_radar = ravel_pytree(circuit.cockpit.first_radar())
+        self._first_radar = np.asarray(radar, np.float32)
+        self._read = _compile(self._trace_read, _NUMBERS + _TOTALS + len(radar) + 2)
         self._controls = _compile(self._trace_controls, _NUMBERS + _RECOVERY + self._actions)
         self._measures = _compile(lambda totals: circuit.referee.measures(Totals(*totals)), _TOTALS)
         self._totals = self._first_totals
@@ -76,18 +79,20 @@ class RaceTracker:
     def start(self, state: np.ndarray, seed: int = 0) -> None:
         """Takes the first state of a race, which does not count, and the seed of any noise."""
         self._draw = np.array([seed % _EXACT_IN_FLOAT32, 0], np.float32)
-        self._recovery = np.zeros(_RECOVERY, np.float32)
+        self._recovery, self._radar = np.zeros(_RECOVERY, np.float32), self._first_radar
         self.update(state)
         self._totals, self.fitness, self.done, self.retired = self._first_totals, 0.0, False, False
 
     def update(self, state: np.ndarray) -> None:
         """Takes the state that followed an action."""
         self._state = state.reshape(1).view(np.float32)
-        packed = np.asarray(self._read(np.concatenate([self._state, self._totals, self._draw])))
+        known = np.concatenate([self._state, self._totals, self._radar, self._draw])
+        packed, seen = np.asarray(self._read(known)), 3 + _TOTALS + len(self._radar)
         self._draw[1] += 1
         self.fitness, done, retired = packed[:3].tolist()
         self.done, self.retired = bool(done), bool(retired)
-        self._totals, self.observation = packed[3 : 3 + _TOTALS], packed[3 + _TOTALS :].copy()
+        self._totals, self._radar = packed[3 : 3 + _TOTALS], packed[3 + _TOTALS : seen]
+        self.observation = packed[seen:].copy()
 
     def retire(self) -> None:
         """Ends the race where it stands."""
@@ -130,13 +135,15 @@ class RaceTracker:
 
     def _trace_read(self, packed: jax.Array) -> jax.Array:
         sensors, referee = self._sensors(packed), self._circuit.referee
-        totals = referee.update(Totals(*packed[_NUMBERS:-2]), sensors)
+        totals = referee.update(Totals(*packed[_NUMBERS : _NUMBERS + _TOTALS]), sensors)
         done = referee.done(totals)
         so_far = referee.measures(referee.so_far(totals))
         fitness = sum(w * so_far[name] for name, w in self._circuit.fitness_weights.items())
         scalars = jnp.array([fitness, done, referee.retired(totals), *totals], jnp.float32)
         seed, draw = packed[-2:].astype(jnp.int32)
-        return jnp.concatenate([scalars, self._circuit.sense(sensors, seed, draw)])
+        radar = self._unpack_radar(packed[_NUMBERS + _TOTALS : -2])
+        radar, observation = self._circuit.sense(radar, sensors, seed, draw)
+        return jnp.concatenate([scalars, *(radar or ()), observation])
 
     def _trace_controls(self, packed: jax.Array) -> jax.Array:
         cockpit, action = self._circuit.cockpit, jnp.nan_to_num(packed[_NUMBERS + _RECOVERY :])
