@@ -102,8 +102,21 @@ def _rates(network: Spiking) -> np.ndarray:
 
 
 def _fit(rates: np.ndarray, wanted: jax.Array | np.ndarray, is_scalable: bool) -> Fit:
-    """The least squares over a grid of slopes and offsets. Jitter between ticks counts as error."""
-    slopes, offsets = (x.ravel() for x in np.meshgrid(np.geomspace(2, 200, 60), np.arange(150.0)))
+    """The least squares over a coarse grid of slopes and offsets, and then a fine one."""
+    near = _best_on(np.geomspace(2, 200, 60), np.arange(150.0), rates, wanted, is_scalable)
+    steps = np.linspace(-1, 1, 41)
+    return _best_on(near.slope * 1.08**steps, near.offset + 2 * steps, rates, wanted, is_scalable)
+
+
+def _best_on(
+    slopes: np.ndarray,
+    offsets: np.ndarray,
+    rates: np.ndarray,
+    wanted: jax.Array | np.ndarray,
+    is_scalable: bool,
+) -> Fit:
+    """Jitter between ticks counts as error."""
+    slopes, offsets = (x.ravel() for x in np.meshgrid(slopes, offsets))
     currents = slopes[:, None] * _SUMS + offsets[:, None]
     mean, jitter = (np.interp(currents, _CURRENTS, x) for x in (rates.mean(1), rates.var(1)))
     wanted, factors, floors = np.asarray(wanted), np.ones(len(mean)), np.zeros(len(mean))

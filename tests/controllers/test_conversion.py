@@ -47,3 +47,20 @@ def test_a_wider_action_scale_reaches_the_actions_that_linear_outputs_do():
 def test_says_which_key_is_in_the_way(source, target, cause):
     with pytest.raises(InputError, match=cause):
         converter(source, target, Spaces((Channel("a"),), (Channel("b"),)))
+
+
+def test_neurons_without_a_leak_give_a_hidden_layers_actions_to_a_spike_or_two():
+    spaces = Spaces((Channel("light", -1, 1),), (Channel("steer", -1, 1),))
+    keys = {"hidden": (1,), "bias": True, "centred": True}
+    source = Sigmoid(activation="hard_tanh", output="linear", **keys)
+    steady = {"full_spikes": 100, "constants": {"jump": 0.0, "tau_ms": 500.0, "threshold": 0.28}}
+    target = Spiking(tick_ms=100, gain=70, **keys, **LINEAR | steady)
+    hidden, last = source.init(spaces, jax.random.key(0))
+    weights = (
+        hidden._replace(from_inputs=np.float32([[1]]), bias=np.zeros(1)),
+        last._replace(from_below=np.float32([[1], [0]]), bias=np.zeros(2)),
+    )
+    converted, lights = converter(source, target, spaces)(weights), np.linspace(-1, 1, 41)[:, None]
+    memory = target.reset(spaces, converted, 0)
+    steers = jax.vmap(lambda light: target.act(spaces, converted, memory, light)[1])(lights)
+    np.testing.assert_allclose(steers, lights, atol=0.0151)
