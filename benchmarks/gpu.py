@@ -29,7 +29,7 @@ FAMILIES: dict[str, tuple[str, Keys]] = {
     "MuJoCo": ("mujoco_cheetah", {}),  # first, since it is the slowest to compile
     "spiking, circuit": ("snn_track3", {"env": {"ticks": 3000}}),
     "sigmoid, circuit": ("sigmoid_track3", {"env": {"ticks": 3000}}),
-    "hidden neurons": ("snn_best_track3", {"env": {"ticks": 3000}}),
+    "hidden neurons": ("snn_best_track2", {"env": {"ticks": 3000}}),
     "sigmoid, CarRacing": ("carracing_best", {}),
     "spiking, CarRacing": ("carracing_snn", {}),
     "gymnax": ("cartpole_snn", {}),

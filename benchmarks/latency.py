@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FAMILIES = (
-    *("snn_track3", "snn_best_track3", "carracing_ga", "carracing_best", "carracing_ddqn"),
+    *("snn_track3", "snn_best_track2", "carracing_ga", "carracing_best", "carracing_ddqn"),
     *("carracing_hybrid", "cartpole_snn"),
 )
 _CHAMPION = "pretrained:snn_track3"

@@ -1,15 +1,15 @@
 name: snn_best_track3
 seed: 0
 runs: 1
-generations: 1800
-population: 128
-episodes:
+generations: 1
+population: 1
+episodes: 1
 engine: auto
 simulator:
 env:
   name: circuit
   track: street-1
-  ticks: 5000
+  ticks: 10000
   sensors:
   - angle
   - track_position
@@ -17,32 +17,90 @@ env:
   - lateral_speed
   - rays
   rays_deg:
-  - -75.0
-  - -45.0
-  - -25.0
+  - -80.0
+  - -50.0
+  - -30.0
+  - -19.0
   - -12.0
-  - -5.0
+  - -7.0
+  - -4.0
   - -2.0
+  - -1.0
   - 0.0
+  - 1.0
   - 2.0
-  - 5.0
+  - 4.0
+  - 7.0
   - 12.0
-  - 25.0
-  - 45.0
-  - 75.0
+  - 19.0
+  - 30.0
+  - 50.0
+  - 80.0
   angle_range_rad: 0.5
   ray_range_m: 200.0
   gearbox: late
-  max_damage: 100.0
-  stall_ticks: 150
+  max_damage: 1000.0
+  stall_ticks:
   stall_m: 10.0
-  grip_spread: 0.04
+  grip_spread: 0.02
   mass_spread: 0.0
-  sensor_noise: 0.003
+  sensor_noise: 0.0
+  faults: {}
+  fault_tick: 1000
+  noisy: false
+  noise_spread: 0.0
+  clutch: true
+  unstuck: true
+  opponents: 0
+  grid_place:
+  opponent_pace: 1.0
+  opponent_spread: 0.0
+  opponent_harshness: 0.0
+  opponents_deg:
+  - -180
+  - -170
+  - -160
+  - -150
+  - -140
+  - -130
+  - -120
+  - -110
+  - -100
+  - -90
+  - -80
+  - -70
+  - -60
+  - -50
+  - -40
+  - -30
+  - -20
+  - -10
+  - 0
+  - 10
+  - 20
+  - 30
+  - 40
+  - 50
+  - 60
+  - 70
+  - 80
+  - 90
+  - 100
+  - 110
+  - 120
+  - 130
+  - 140
+  - 150
+  - 160
+  - 170
+  - 180
+  nearness_range: 1.0
+  starts: 1
 controller:
   name: spiking
   hidden:
-  - 12
+  - 24
+  - 16
   recurrent: false
   skip: true
   bias: true
@@ -50,48 +108,58 @@ controller:
   clip_inputs: false
   root_inputs:
   - ray
-  action_scale:
-    steer: 0.6
-    pedal: 3.0
-  init_scale: 0.3
-  neuron: FS
+  action_scale: {}
+  init_scale: 1.0
+  normalise: false
+  prune: 0.0
+  plasticity:
+  modulated: false
+  learning_rate: 0.0005
+  forget_ticks: 250.0
+  evolve_topology: false
+  neuron: alif
   evolve_neurons: false
   coding: current
-  gain: 30.0
-  tick_ms: 20
-  full_spikes: 10.0
-  keep_state: true
-  synapse_ms: 5.0
-  smoothing: 0.5
+  gain: 70.0
+  tick_ms: 100
+  full_spikes: 100.0
+  keep_state: false
+  synapse_ms: 0.0
+  smoothing: 0.0
+  constants:
+    jump: 0.0
+    tau_ms: 500.0
+    threshold: 0.28
+  fields: 3
+  readout: count
+  stdp_ms: 10.0
 algorithm:
-  name: cma_es
-  sigma: 0.15
-  min_sigma: 0.001
-  max_sigma: 10.0
+  name: ep
+  rate: 0.7
+  sigma: 1.0
+  limit:
+  selection: parent
+  opponents: 3
+  self_adaptive: false
+  hall_of_fame: 0
+  hall_rate: 0.25
+  retests: 0
 fitness:
   mean_speed_kmh: 0.0
   ticks_on_road: 0.0
-  ticks_off_road: -0.05
+  ticks_off_road: -0.1
+  damage: -0.1
 validation:
-  episodes: 128
-  every: 20
-stages:
-- generation: 250
-  env:
-    ticks: 10000
-  fitness:
-    ticks_off_road: -1.0
-  episodes:
-- generation: 1600
-  env: {}
-  fitness: {}
-  episodes: 4
-start_from:
+  episodes: 32
+  every: 50
+stages: []
+start_from: pretrained:sigmoid_best_track3
+coevolution:
 versions:
-  format: 1
-  python: 3.11.7
-  jaxevo: 0.1.0
-  jax: 0.10.2
+  format: 2
+  python: 3.15.1
+  jaxevo: 0.2.0
+  jax: 0.12.2
   llvmlite: 0.50.0
   orbax-checkpoint: 0.12.13
   gymnasium: 1.4.0
