@@ -16,7 +16,7 @@ MARK = "; finite in "  # and then the mask of the lanes that matter from here on
 _FEWEST_SKIPPED = 160  # instructions, for a condition to be worth its branches
 _ZERO = "zeroinitializer"
 _REGISTER = re.compile(r"%v\d+")
-_OPERAND = re.compile(r"%v\d+|splat \([^)]*\)")
+_OPERAND = re.compile(r"%[\w.]+|splat \([^)]*\)")
 _VECTOR = re.compile(r"<(\d+) x (\w+)>")
 _MOVABLE = re.compile(
     r"(f?(add|sub|mul|neg|div)|and|x?or|shl|[al]shr|select|[fi]cmp \w+) <"
@@ -59,7 +59,7 @@ def skip_zeros(text: str) -> str:
     mask, is_open = "", False
     for line in text.splitlines():
         mask = line.removeprefix(MARK) if line.startswith(MARK) else mask
-        is_straight = line.startswith(("%v", "store", "call"))
+        is_straight = line.startswith(("%", "store", "call"))
         if not (is_open and is_straight):
             runs.append((mask, []))
         runs[-1][1].append(_Line.parse(line, bool(mask)))

@@ -10,7 +10,7 @@ import pytest
 from jaxevo._internal import turns
 from jaxevo.engines import templates
 from jaxevo.engines.fused import FusedEngine
-from jaxevo.fused import cpu, llvm
+from jaxevo.fused import assume_finite, cpu, llvm
 from jaxevo.fused.loop import Loop
 from jaxevo.studies import cohorts
 from jaxevo.training import launch
@@ -38,18 +38,18 @@ def chaos(rate, ticks):
     )
 
 
-def assert_one_kernel_plays_all_as_their_own_would(numbers):
+def assert_one_kernel_plays_all_as_their_own_would(numbers, loop=chaos):
     found, texts = {}, set()
 
     def play(index):
-        engine = FusedEngine(chaos(*numbers[index]), TABLE, ITEMS)
+        engine = FusedEngine(loop(*numbers[index]), TABLE, ITEMS)
         found[index] = engine(TABLE, ITEMS[index:])
         texts.add(engine._template.text)
 
     with templates.shared_kernels():
         turns.take_turns([functools.partial(play, index) for index in range(len(numbers))])
     for index, own in enumerate(numbers):
-        alone = FusedEngine(chaos(*own), TABLE, ITEMS)(TABLE, ITEMS[index:])
+        alone = FusedEngine(loop(*own), TABLE, ITEMS)(TABLE, ITEMS[index:])
         np.testing.assert_equal(found[index], alone)
     return texts
 
@@ -57,6 +57,17 @@ def assert_one_kernel_plays_all_as_their_own_would(numbers):
 def test_a_shared_kernel_gives_each_loop_its_own_last_bits():
     texts = assert_one_kernel_plays_all_as_their_own_would(NUMBERS)
     assert len(texts) <= 2  # infinity folds into other code
+
+
+def test_a_shared_kernel_skips_only_what_is_zero_whatever_its_numbers():
+    def masked(rate):
+        def function(table, item):
+            present = (item + np.arange(200, dtype=np.float32)) * (item > 1.9)
+            return (rate + present).sum() + (rate * present + item).sum()
+
+        return Loop.once(assume_finite(function))
+
+    assert len(assert_one_kernel_plays_all_as_their_own_would([(3.7,), (4.5,)], masked)) == 1
 
 
 @pytest.mark.parametrize(("together", "compiled"), [(8, 1), (1, 2)])
