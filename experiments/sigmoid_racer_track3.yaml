@@ -1,3 +1,6 @@
-# The sigmoid racer learns track 3 by heart: first its pace, and then to come through the field.
-extends: sigmoid_racer_track1
+# racer_rehearsal_track3 learns to pass sooner.
+extends: sigmoid_racer_track2
+start_from: pretrained:racer_rehearsal_track3
+generations: 2100
 env: {track: street-1}
+algorithm: {schedule_generations: 2100}

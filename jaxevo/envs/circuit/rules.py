@@ -57,7 +57,7 @@ class Rules(Checked):
         grid_place: Where our car starts, from 1. 8 is always last. By default the seeds go
             through all places in turn.
         opponent_pace: In the twin, the scripted opponents' speeds are multiplied by this.
-        opponent_spread: In the twin, how much each of them may be slower, and weave, from 0 to 1.
+        opponent_spread: In the twin, how much each may be slower, weave and start late, 0 to 1.
         opponent_harshness: In the twin, how suddenly they brake and how late they give way, 0 to 1.
         opponents_deg: The borders of the sectors of the sensors opponents, nearness and closing.
         nearness_range: The nearness or closing that fills a network's input.

@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxevo.envs.circuit import traffic
 from jaxevo.envs.circuit.body import rotate
-from jaxevo.envs.circuit.car import GRAVITY_M_S2
+from jaxevo.envs.circuit.car import GRAVITY_M_S2, STEP_S
 from jaxevo.envs.circuit.race import Race
 from jaxevo.envs.circuit.road import unwrap, wave
 from jaxevo.envs.circuit.tables import Column
@@ -28,6 +28,7 @@ _WHEELBASE_M, _LOCK_RAD = 2.64, 0.3665
 _GAP_M, _BERTH_M, _EDGE_M = 6.5, 3.2, 1.8  # between centres in line and abreast, and to the edge
 _SMOOTHING_M, _SMOOTHINGS = 25.0, 150  # of the racing line
 _WEAVE_M, _MOST_SLOWED = 700.0, 0.2  # at a spread of 1: a wave's length, and a share of the speed
+_LATEST_START_S = 5.0  # at a spread of 1
 _STEP_M_S = 12.0  # at a harshness of 1: the most by which the wanted speed falls at a time,
 _UNHEEDED_M = 4.5  # and how much further a car must have come alongside to be given room
 
@@ -148,6 +149,9 @@ def drive(
     traction = jnp.clip(2.4 - wheelspin_m_s / 3 - 10 * jnp.abs(drift_rad), 0.1, 1.0)
     braking = jnp.clip(0.8 - 5 * jnp.abs(drift_rad), 0.1, 0.7)
     pedal = jnp.clip((wanted_m_s - speed_m_s) * 0.4 + 0.3, -braking, eagerness * traction)
+    if plans.spread > 0.5:
+        lateness = (2 * plans.spread - 1) * (2 * style.slowness - 1)
+        pedal = jnp.where(own.now * STEP_S < lateness * _LATEST_START_S, -1.0, pedal)
     return jnp.stack([jnp.clip(steer_rad / _LOCK_RAD, -1.0, 1.0), pedal])
 
 

@@ -1,15 +1,15 @@
 name: sigmoid_racer_track2
 seed: 0
 runs: 1
-generations: 1000
-population: 96
-episodes: 2
+generations: 1200
+population: 128
+episodes: 3
 engine: auto
 simulator:
 env:
   name: circuit
   track: g-track-1
-  ticks: 2500
+  ticks: 2000
   sensors:
   - angle
   - track_position
@@ -17,6 +17,7 @@ env:
   - lateral_speed
   - rays
   - nearness
+  - closing
   rays_deg:
   - -80.0
   - -50.0
@@ -43,7 +44,7 @@ env:
   max_damage: 4000.0
   stall_ticks: 400
   stall_m: 10.0
-  grip_spread: 0.03
+  grip_spread: 0.02
   mass_spread: 0.0
   sensor_noise: 0.0
   faults: {}
@@ -52,10 +53,11 @@ env:
   noise_spread: 0.0
   clutch: true
   unstuck: true
-  opponents: 1
+  opponents: 2
   grid_place:
-  opponent_pace: 1.0
-  opponent_spread: 0.5
+  opponent_pace: 1.05
+  opponent_spread: 0.1
+  opponent_harshness: 1.0
   opponents_deg:
   - -170
   - -120
@@ -70,8 +72,8 @@ env:
   - 70
   - 120
   - 170
-  nearness_range: 0.2
-  starts: 16
+  nearness_range: 0.1
+  starts: 32
 controller:
   name: sigmoid
   hidden:
@@ -98,33 +100,26 @@ controller:
   output: linear
 algorithm:
   name: open_es
-  sigma: 0.07
+  sigma: 0.035
   min_sigma: 0.001
   max_sigma: 10.0
-  final_learning_rate: 0.003
-  schedule_generations: 1000
+  final_learning_rate: 0.0007
+  schedule_generations: 1200
   schedule: cosine
   optimizer: adam
-  learning_rate: 0.015
-  final_sigma: 0.03
+  learning_rate: 0.003
+  final_sigma: 0.02
 fitness:
   mean_speed_kmh: 0.0
   ticks_on_road: 0.0
   ticks_off_road: -0.2
-  damage: -0.25
-  place: -60.0
+  damage: -0.22
+  place: -120.0
 validation:
-  episodes: 128
-  every: 50
-stages:
-- generation: 600
-  env:
-    ticks: 2000
-    opponents: 3
-    grid_place: 8
-  fitness: {}
-  episodes: 3
-start_from: pretrained:sigmoid_racer
+  episodes: 768
+  every: 100
+stages: []
+start_from: pretrained:racer_rehearsal_track2
 coevolution:
 versions:
   format: 2

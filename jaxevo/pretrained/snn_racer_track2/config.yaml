@@ -17,6 +17,7 @@ env:
   - lateral_speed
   - rays
   - nearness
+  - closing
   rays_deg:
   - -80.0
   - -50.0
@@ -43,7 +44,7 @@ env:
   max_damage: 10000.0
   stall_ticks:
   stall_m: 10.0
-  grip_spread: 0.03
+  grip_spread: 0.02
   mass_spread: 0.0
   sensor_noise: 0.0
   faults: {}
@@ -55,7 +56,8 @@ env:
   opponents: 6
   grid_place: 8
   opponent_pace: 1.0
-  opponent_spread: 0.5
+  opponent_spread: 0.1
+  opponent_harshness: 1.0
   opponents_deg:
   - -170
   - -120
@@ -70,7 +72,7 @@ env:
   - 70
   - 120
   - 170
-  nearness_range: 0.2
+  nearness_range: 0.1
   starts: 1
 controller:
   name: spiking
@@ -104,6 +106,8 @@ controller:
   smoothing: 0.0
   constants:
     jump: 0.0
+    tau_ms: 500.0
+    threshold: 0.28
   fields: 3
   readout: count
   stdp_ms: 10.0

@@ -63,10 +63,10 @@ def test_scripted_opponents_lap_about_as_fast_as_torcss_robots():
     np.testing.assert_allclose(totals.best_lap_s.min(axis=1), [28.74, 41.01, 86.0], rtol=0.08)
 
 
-def scripted_change(**keys):
+def scripted_change(ticks=900, **keys):
     """How steering and pedal [races, cars] of the scripts change with these keys."""
     world = FIELD.world(np.zeros(1))
-    states = scripted_races()(range(24), 900)
+    states = scripted_races()(range(24), ticks)
 
     def actions(env):
         cars = jax.vmap(functools.partial(env.script, world), (None, 0))
@@ -79,6 +79,11 @@ def test_a_spread_makes_scripted_opponents_slower_and_takes_them_off_their_line(
     steer, pedal = scripted_change(opponent_spread=1.0)
     assert steer.min() < -0.05 < 0.05 < steer.max()
     assert pedal.mean() < -0.1
+
+
+def test_some_opponents_start_late_with_a_wide_spread():
+    _, pedal = scripted_change(ticks=75, opponent_spread=1.0)
+    assert 0.2 < np.mean(pedal < -1) < 0.6
 
 
 def test_harsh_opponents_brake_sooner_and_leave_a_car_alongside_no_room():
