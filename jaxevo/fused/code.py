@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from jaxevo.fused.listing import Listing
-from jaxevo.fused.skipping import MARK
 
 BOOL, INT, UINT, FLOAT, DOUBLE = map(np.dtype, ("bool", "int32", "uint32", "float32", "float64"))
 KEY = np.dtype("uint64")  # also both words of a threefry key
@@ -21,6 +20,8 @@ MAX_INSTRUCTIONS = 1_000_000  # beyond this, LLVM would take many minutes
 MAX_WORDS = 2**20  # that an item holds in memory at once: 64 MB for each core with AVX-512
 _MAX_GPU_WORDS = 2**16  # half of what a thread may have
 _MAX_STACK_BYTES = 2**18
+
+FINITE_MARK = "; finite in "  # and then, for `skipping`, the mask from here on, or nothing
 
 
 class Unsupported(Exception):
@@ -216,7 +217,8 @@ class Code:
 
     def _enter(self, mask: Value, finite: bool) -> None:
         if self.lanes > 1 and (finite or self.finite):
-            self._add(MARK + (self.operand(mask, True) if finite else ""), self.listing.block)
+            lanes = self.operand(mask, True) if finite else ""
+            self._add(FINITE_MARK + lanes, self.listing.block)
         self.mask, self.finite = mask, finite
 
     def _leave_unless(self, block: int, condition: Value, rarely: bool = False) -> None:

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-MARK = "; finite in "  # and then the mask of the lanes that matter from here on, or nothing
+from jaxevo.fused.code import FINITE_MARK, line_of
 
 _FEWEST_SKIPPED = 160  # instructions, for a condition to be worth its branches
 _ZERO = "zeroinitializer"
@@ -53,12 +53,12 @@ class _Line:
 
 def skip_zeros(text: str) -> str:
     """The same module, with branches round the work that is often for nothing."""
-    if MARK not in text:
+    if FINITE_MARK not in text:
         return text
     runs: list[tuple[str, list[_Line]]] = []  # of lines with one mask, and no branch or label
     mask, is_open = "", False
     for line in text.splitlines():
-        mask = line.removeprefix(MARK) if line.startswith(MARK) else mask
+        mask = line.removeprefix(FINITE_MARK) if line.startswith(FINITE_MARK) else mask
         is_straight = line.startswith(("%", "store", "call"))
         if not (is_open and is_straight):
             runs.append((mask, []))
@@ -138,7 +138,7 @@ def _guard_what_they_read(lines: Sequence[_Line]) -> None:
     for line in reversed(lines):
         if line.movable and not line.guard and len(readers[line.name]) == 1:
             (guard,) = readers[line.name]
-            line.guard = guard if guard and _number(guard) < _number(line.name) else ""
+            line.guard = guard if guard and line_of(guard) < line_of(line.name) else ""
         for name in line.operands:
             readers[name].add(line.guard)
         for name in (line.guard, line.otherwise):
@@ -147,7 +147,7 @@ def _guard_what_they_read(lines: Sequence[_Line]) -> None:
 
 def _regions(run: Sequence[_Line]) -> list[list[_Line]]:
     """The lines in rounds of the unguarded and then each guard's, each as early as it can be."""
-    guards = ["", *sorted({line.guard for line in run} - {""}, key=_number)]
+    guards = ["", *sorted({line.guard for line in run} - {""}, key=line_of)]
     ranks = {guard: rank for rank, guard in enumerate(guards)}
     regions: dict[int, list[_Line]] = defaultdict(list)
     places: dict[str, int] = {}
@@ -187,7 +187,3 @@ def _written(region: Sequence[_Line], mask: str, reads: Counter[str]) -> Iterato
 
 def _reads(lines: Sequence[_Line]) -> Counter[str]:
     return Counter(name for line in lines for name in line.operands)
-
-
-def _number(register: str) -> int:
-    return int(register.removeprefix("%v"))
