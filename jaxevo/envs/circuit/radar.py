@@ -1,7 +1,7 @@
 """How fast other cars come closer, worked out from SCR's distances alone.
 
-Each sector has an alpha-beta filter (Benedict and Bordner, 1962), which smooths the championship's
-noise. A car that moves on to the next sector takes its filter along.
+Each sector has an alpha-beta filter, which smooths the championship's noise. A car that moves on to
+the next sector takes its filter along.
 """
 
 from typing import NamedTuple
