@@ -49,7 +49,7 @@ class Numbers(dict[str, Any]):
         return value
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default  # noqa: SIM401
+        return self[name] if name in self else default
 
 
 @dataclass
