@@ -32,5 +32,6 @@ REGISTRY = {
         "neat": "jaxevo.evolution.neat:NEAT",
         "map_elites": "jaxevo.evolution.map_elites:MAPElites",
         "ddqn": "jaxevo.dqn.ddqn:DDQN",
+        "ppo": "jaxevo.ppo.ppo:PPO",
     },
 }

@@ -22,14 +22,19 @@ class Layer(NamedTuple):
 
 
 Layers = tuple[Layer, ...]
+Product = Callable[[jax.Array, jax.Array], jax.Array]
 
 
-def weigh(weights: jax.Array | None, values: jax.Array | None) -> jax.Array | float:
-    """`weights @ values`, or zero where there is no connection."""
-    if weights is None or values is None:
-        return 0.0
-    # A matrix product may round differently for each batch size, and uses TF32 on a GPU.
+def summed_product(weights: jax.Array, values: jax.Array) -> jax.Array:
+    """A matrix product may round differently for each batch size, and uses TF32 on a GPU."""
     return (weights * values[None, :]).sum(axis=1)
+
+
+def weigh(
+    weights: jax.Array | None, values: jax.Array | None, product: Product = summed_product
+) -> jax.Array | float:
+    """`weights @ values`, or zero where there is no connection."""
+    return 0.0 if weights is None or values is None else product(weights, values)
 
 
 def _matrices(layer: Layer, target: int) -> Iterator[tuple[str, int, jax.Array]]:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from jaxevo._internal.ranges import Range, require_among
 from jaxevo.controllers import plasticity
-from jaxevo.controllers.layers import Layer, Layers, weigh
+from jaxevo.controllers.layers import Layer, Layers, Product, summed_product, weigh
 from jaxevo.controllers.network import MAX_LAYER_SIZE, Network, Synapses
 from jaxevo.spaces import Spaces
 
@@ -76,26 +76,38 @@ class Sigmoid(Network[Layers, Memory]):
     ) -> tuple[Memory, jax.Array]:
         changes, operations = memory.synapses
         layers = self.effective_layers(weights, changes)
-        activity = [self.encode(spaces, observation)]
-        activations = [self.activation] * len(self.hidden) + [self.output]
-        for layer, before, name in zip(layers, memory.activity, activations, strict=True):
-            is_chain = self.evolve_topology and layer.from_itself is not None
-            total = jnp.asarray(
-                weigh(layer.from_inputs, activity[0])
-                + weigh(layer.from_below, activity[-1])
-                + (0.0 if is_chain else weigh(layer.from_itself, before))
-                + (0.0 if layer.bias is None else layer.bias)
-            )
-            activate = ACTIVATIONS[name]
-            activity.append(
-                _in_turn(activate, total, layer, before) if is_chain else activate(total)
-            )
+        activity = self.activity(spaces, layers, memory, observation)
         if changes is not None:
             changes = self.learn(changes, plasticity.hebbian(layers, activity), activity[-1])
         pairs = zip(memory.activity, activity[1:], strict=True)
         remembered = tuple(None if before is None else now for before, now in pairs)
         synapses = Synapses(changes, operations.add_tick([values != 0 for values in activity]))
         return Memory(remembered, synapses), self.decode(spaces, activity[-1])
+
+    def activity(
+        self,
+        spaces: Spaces,
+        layers: Layers,
+        memory: Memory,
+        observation: jax.Array,
+        product: Product = summed_product,
+    ) -> list[jax.Array]:
+        """That of the inputs and of each layer, given the `effective_layers`."""
+        activity = [self.encode(spaces, observation)]
+        activations = [self.activation] * len(self.hidden) + [self.output]
+        for layer, before, name in zip(layers, memory.activity, activations, strict=True):
+            is_chain = self.evolve_topology and layer.from_itself is not None
+            total = jnp.asarray(
+                weigh(layer.from_inputs, activity[0], product)
+                + weigh(layer.from_below, activity[-1], product)
+                + (0.0 if is_chain else weigh(layer.from_itself, before, product))
+                + (0.0 if layer.bias is None else layer.bias)
+            )
+            activate = ACTIVATIONS[name]
+            activity.append(
+                _in_turn(activate, total, layer, before) if is_chain else activate(total)
+            )
+        return activity
 
 
 def _in_turn(

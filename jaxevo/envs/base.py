@@ -186,6 +186,13 @@ class Environment[World, State](Checked):
         """What `TwinEnv` pays rewards on. Once the episode is done, they must be its `measures`."""
         return self.measures(state)
 
+    def hints(self, world: World, state: State) -> jax.Array:
+        """Numbers of about unit size that help to foretell rewards, which no controller sees.
+
+        The critic of `ppo` gets them beside the observation. By default there are none.
+        """
+        return jnp.zeros(0)
+
     def make_real(self, render_mode: str | None = None) -> "gymnasium.Env":
         """The real simulator, with the twin's observations and actions.
 

@@ -170,6 +170,9 @@ class OnePlayer(Environment):
     def measures_so_far(self, state: Seats) -> Measures:
         return self.game.measures_so_far(state.game, 0)
 
+    def hints(self, world: PyTree, state: Seats) -> jax.Array:
+        return self.game.hints(world, state.game)
+
     def snapshot(self, world: PyTree, state: Seats) -> PyTree:
         return self.game.snapshot(world, state.game)
 

@@ -10,8 +10,8 @@ from functools import partial
 from threadpoolctl import threadpool_limits
 
 from jaxevo._internal import turns
-from jaxevo.dqn.ddqn import DDQN
 from jaxevo.engines import cluster, templates
+from jaxevo.evolution.base import Algorithm
 from jaxevo.rollout import Policy
 from jaxevo.training import loop
 from jaxevo.training.plan import Plan
@@ -47,7 +47,7 @@ def _size(plan: Plan) -> int:
     """The numbers in its genomes or in a covariance matrix. What has no kernel fills a cohort."""
     config, env = plan.config, plan.parts["env"]
     is_twin = (config.simulator or env.simulators[0]) == "twin"
-    if not is_twin or config.engine == "xla" or isinstance(plan.parts["algorithm"], DDQN):
+    if not (is_twin and isinstance(plan.parts["algorithm"], Algorithm)) or config.engine == "xla":
         return _NUMBERS_PER_COHORT
     genes = max(Policy(plan.parts["controller"], env.spaces).genes, 1)
     return config.runs * genes * max(config.population, genes)

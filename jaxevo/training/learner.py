@@ -1,4 +1,4 @@
-"""What the training loop asks of a way of learning, be it evolution or Q-learning."""
+"""What the training loop asks of a way of learning, such as evolution or Q-learning."""
 
 from typing import NamedTuple, Protocol
 

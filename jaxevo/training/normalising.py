@@ -12,7 +12,7 @@ from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.training import evolution
 from jaxevo.training.learner import Report
 
-_FROZEN_TICKS = 1e30
+FROZEN_TICKS = 1e30
 
 
 class State(NamedTuple):
@@ -47,7 +47,7 @@ class NormalisingLearner:
             neutral = Statistics.neutral(self._spaces)
             statistics, ticks = Statistics(*(np.tile(x, (self._runs, 1)) for x in neutral)), 0.0
         else:  # other statistics would undo what the earlier run has learnt
-            statistics, ticks = Statistics.of(self._spaces, genomes[:, 0]), _FROZEN_TICKS
+            statistics, ticks = Statistics.of(self._spaces, genomes[:, 0]), FROZEN_TICKS
         counts = np.full((self._runs, 1), ticks, np.float32)
         return State(self._plain.init(genomes), statistics, counts)
 

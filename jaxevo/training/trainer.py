@@ -1,6 +1,10 @@
 """A training in memory: stage after stage, a learner advances and a selector chooses champions."""
 
-__lazy_modules__ = ["jaxevo.training.coevolution", "jaxevo.training.q_learning"]
+__lazy_modules__ = [
+    "jaxevo.training.coevolution",
+    "jaxevo.training.policy_gradient",
+    "jaxevo.training.q_learning",
+]
 
 import contextlib
 from typing import Any
@@ -20,6 +24,7 @@ from jaxevo.evaluation.checks import check_algorithm
 from jaxevo.evaluation.retests import Retests
 from jaxevo.evaluation.task import Task
 from jaxevo.evolution.base import Algorithm
+from jaxevo.ppo.ppo import PPO
 from jaxevo.runs import state
 from jaxevo.runs.checkpoint import Candidates, Checkpoint
 from jaxevo.training import lookahead
@@ -29,15 +34,18 @@ from jaxevo.training.evolution import EvolutionLearner
 from jaxevo.training.learner import Learner
 from jaxevo.training.limits import require_population_fits, require_training_fits
 from jaxevo.training.normalising import NormalisingLearner
+from jaxevo.training.policy_gradient import PolicyGradientLearner, make_player
 from jaxevo.training.q_learning import QLearner, make_agent
 
 Metrics = dict[str, np.ndarray]
 
 
-def make_learner(algorithm: Algorithm | DDQN, task: Task, config: Config) -> Learner:
+def make_learner(algorithm: Algorithm | DDQN | PPO, task: Task, config: Config) -> Learner:
     """The learner that runs the algorithm fastest."""
     if isinstance(algorithm, DDQN):
         return QLearner(algorithm, task, config)
+    if isinstance(algorithm, PPO):
+        return PolicyGradientLearner(algorithm, task, config)
     if config.coevolution:
         return CoevolutionLearner(algorithm, task, config)
     if task.policy.controller.normalises_observations:
@@ -60,7 +68,7 @@ class Training:
         config: Config,
         env: Environment,
         controller: Controller,
-        algorithm: Algorithm | DDQN,
+        algorithm: Algorithm | DDQN | PPO,
     ) -> None:
         self.config, self._algorithm = config, algorithm
         env = components.reread(env)
@@ -94,6 +102,9 @@ class Training:
                 task.env.make_real().close()
             if isinstance(algorithm, DDQN):
                 make_agent(algorithm, task, config)
+                continue
+            if isinstance(algorithm, PPO):
+                make_player(algorithm, task, config)
                 continue
             require_population_fits(task, Retests.of(algorithm), config)
             check_algorithm(algorithm, config.population, task.policy.genes, len(task.weights))

@@ -15,7 +15,7 @@ import numpy as np
 from jaxevo import noise
 from jaxevo._internal.trees import PyTree
 from jaxevo.envs.base import Episode, Measures, as_jax
-from jaxevo.envs.circuit import race, rangefinders, scripted, traffic
+from jaxevo.envs.circuit import hints, race, rangefinders, scripted, traffic
 from jaxevo.envs.circuit.car import Car, stock_car
 from jaxevo.envs.circuit.radar import Radar
 from jaxevo.envs.circuit.recovery import Recovery
@@ -113,7 +113,8 @@ class Circuit(Rules, Game[World, State]):
             return start(grid)
         ours, others = self.cars_ahead(seed), jnp.arange(self.opponents)
         places = jnp.concatenate([jnp.full(1, ours), others + (others >= ours)])
-        return jax.lax.map(start, grid * self.players + places)
+        state = jax.lax.map(start, grid * self.players + places)
+        return state._replace(totals=state.totals._replace(place=jnp.float32(places + 1)))
 
     def read_sensors(self, world: World, state: State, player: PlayerIndex = 0) -> Sensors:
         """All of SCR's sensors, without noise."""
@@ -185,10 +186,11 @@ class Circuit(Rules, Game[World, State]):
 
     def script(self, world: World, state: State, player: PlayerIndex) -> jax.Array:
         seed = self._own(state.seed, 0)
-        style = scripted.Style(*noise.uniform(_stream(seed, _STYLE_NOISE, player), (6,))[1])
+        whims, draws = noise.uniform(_stream(seed, _STYLE_NOISE, player), (6,))
+        style = scripted.Style._make([*draws, whims])
         table, track = jnp.asarray(world.plans), seed % len(self.tracks)
         manners = self.opponent_pace, self.opponent_spread, self.opponent_harshness
-        plan = scripted.Plans(table, track, *manners)
+        plan = scripted.Plans(table, track, *manners, self.opponent_whims)
         action = scripted.drive(plan, state.race, self._present(state), player, style)
         third = 1.0 if self.gearbox == "shift_point" else 0.0
         return jnp.append(action, third)[: len(self.spaces.actions)]
@@ -203,7 +205,11 @@ class Circuit(Rules, Game[World, State]):
         return ~self.referee.retired(self._own(state.totals, player))
 
     def measures_so_far(self, state: State, player: PlayerIndex = 0) -> Measures:
-        return self.measures(state._replace(totals=self.referee.so_far(state.totals)), player)
+        return self.referee.so_far(self._own(state.totals, player))
+
+    def hints(self, world: World, state: State) -> jax.Array:
+        near = hints.of_traffic(state.race, self._present(state)) if self.opponents else hints.ALONE
+        return jnp.concatenate([hints.of_lap(self._own(state.race, 0)), near])
 
     def sort_key(self, state: State) -> jax.Array | None:
         return None if self.opponents else race.sort_key(state.race)

@@ -58,7 +58,8 @@ class Rules(Checked):
             through all places in turn.
         opponent_pace: In the twin, the scripted opponents' speeds are multiplied by this.
         opponent_spread: In the twin, how much each may be slower, weave and start late, 0 to 1.
-        opponent_harshness: In the twin, how suddenly they brake and how late they give way, 0 to 1.
+        opponent_harshness: In the twin, how hard they brake and how late they give way, 0 to 1.
+        opponent_whims: In the twin, how often they brake for no reason and leave the line, 0 to 1.
         opponents_deg: The borders of the sectors of the sensors opponents, nearness and closing.
         nearness_range: The nearness or closing that fills a network's input.
         starts: In the twin, the grid stands at one of so many places round the lap.
@@ -91,6 +92,7 @@ class Rules(Checked):
     opponent_pace: Annotated[float, Range(0.1, 1.1)] = 1.0
     opponent_spread: Share = 0.0
     opponent_harshness: Share = 0.0
+    opponent_whims: Share = 0.0
     opponents_deg: tuple[int, ...] = SECTOR_BORDERS_DEG
     nearness_range: Annotated[float, Range(0, 1, above=True)] = 1.0
     starts: Annotated[int, Range(1, 64)] = 1

@@ -98,12 +98,19 @@ class Referee:
 
     def measures(self, totals: Totals) -> Measures:
         """The result, as if the car stood where it is for all the ticks that are left."""
-        ticks_off_road = totals.ticks_off_road + totals.off_road * (self.ticks - totals.ticks)
+        return self._measures(totals, self.ticks)
+
+    def so_far(self, totals: Totals) -> Measures:
+        """Ticks to come count for nothing until the end, so that rewards arrive evenly."""
+        return self._measures(totals, jnp.where(self.done(totals), self.ticks, totals.ticks))
+
+    def _measures(self, totals: Totals, counted: jax.Array | int) -> Measures:
+        ticks_off_road = totals.ticks_off_road + totals.off_road * (counted - totals.ticks)
         best_lap_s = jnp.where(totals.laps > 0, totals.best_lap_s, jnp.nan)
         return self._standing(totals) | {
             "distance_m": totals.distance_m,
             "mean_speed_kmh": totals.speed_sum_kmh / self.ticks,
-            "ticks_on_road": self.ticks - ticks_off_road,
+            "ticks_on_road": counted - ticks_off_road,
             "ticks_off_road": ticks_off_road,
             "ticks_near_edge": totals.ticks_near_edge,
             "damage": totals.damage,
@@ -120,7 +127,3 @@ class Referee:
             return {}
         place = jnp.where(self.retired(totals), self.cars, totals.place)
         return {"place": place, "won": (place == 1).astype(jnp.float32)}
-
-    def so_far(self, totals: Totals) -> Totals:
-        """Totals whose ticks to come earn nothing until the end, so that rewards arrive evenly."""
-        return totals._replace(off_road=jnp.where(self.done(totals), totals.off_road, 1.0))

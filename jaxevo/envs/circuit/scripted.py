@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo import noise
 from jaxevo.envs.circuit import traffic
 from jaxevo.envs.circuit.body import rotate
 from jaxevo.envs.circuit.car import GRAVITY_M_S2, STEP_S
@@ -31,10 +32,13 @@ _WEAVE_M, _MOST_SLOWED = 700.0, 0.2  # at a spread of 1: a wave's length, and a 
 _LATEST_START_S = 5.0  # at a spread of 1
 _STEP_M_S = 12.0  # at a harshness of 1: the most by which the wanted speed falls at a time,
 _UNHEEDED_M = 4.5  # and how much further a car must have come alongside to be given room
+_WHIM_M, _WHIM_CHANCE = 150.0, 0.2  # the stretch that a whim lasts, and the most that it brakes in
+_SHED_M_S, _CRAWL_M_S = 30.0, 6.0  # the most speed that it then sheds, and the least that it keeps
+_CORNERING_M_S = 36.0  # where the plan is slower than this, it keeps to its line
 
 
 class Style(NamedTuple):
-    """What sets one opponent apart from another. Each is from 0 to 1."""
+    """What sets one opponent apart from another. All but the last are from 0 to 1."""
 
     pace: jax.Array
     line: jax.Array  # from the middle of the road to the racing line
@@ -42,6 +46,7 @@ class Style(NamedTuple):
     slowness: jax.Array  # this and the rest count only with a spread or a harshness
     weave: jax.Array
     phase: jax.Array  # of its weaving, and of the steps in which it brakes
+    whims: noise.Stream
 
 
 class Plans(NamedTuple):
@@ -52,6 +57,7 @@ class Plans(NamedTuple):
     pace: float
     spread: float
     harshness: float
+    whims: float
 
 
 class _Path(NamedTuple):
@@ -120,6 +126,10 @@ def drive(
     others = traffic.others_present(present, car)
     swing = wave(place.from_start_m * (1 / _WEAVE_M) + style.phase)
     lane_m = path.left_m + plans.spread * style.weave * (swing * room_m - path.left_m)
+    if plans.whims:
+        pull, shed = _whim(plans.whims, own, style)
+        pull *= jnp.clip(path.speed_m_s / _CORNERING_M_S - 1, 0.0, 1.0)  # or it would spin
+        lane_m += pull * room_m - jnp.abs(pull) * lane_m
     behind_m = jnp.where(style.courtesy < 0.5, -2.0, -_GAP_M) + plans.harshness * _UNHEEDED_M
     lane_m, safe_m_s = _in_traffic(races, others, own, lane_m, behind_m)
     lane_m = jnp.clip(lane_m, -room_m, room_m)
@@ -141,18 +151,35 @@ def drive(
         step_m_s = plans.harshness * _STEP_M_S * (1 - style.slowness) + 0.1
         steps = wanted_m_s / step_m_s + style.phase
         wanted_m_s -= step_m_s * (steps - jnp.floor(steps))
+    if plans.whims:
+        wanted_m_s = jnp.maximum(wanted_m_s - shed * _SHED_M_S, _CRAWL_M_S)
     wanted_m_s = jnp.minimum(wanted_m_s * plans.pace * (0.92 + 0.08 * style.pace), safe_m_s)
     off_road = jnp.abs(place.left_m) > course.half_width_m + 0.5
     wanted_m_s = jnp.where(off_road, jnp.minimum(wanted_m_s, 20.0), wanted_m_s)
     spin_rad_s = own.vehicle.motion.spin_rad_s
     wheelspin_m_s = (spin_rad_s[2] + spin_rad_s[3]) * (0.33 / 2) - speed_m_s
     traction = jnp.clip(2.4 - wheelspin_m_s / 3 - 10 * jnp.abs(drift_rad), 0.1, 1.0)
-    braking = jnp.clip(0.8 - 5 * jnp.abs(drift_rad), 0.1, 0.7)
+    hardest = 0.7 + 0.3 * plans.harshness
+    braking = jnp.clip(hardest + 0.1 - 5 * jnp.abs(drift_rad), 0.1, hardest)
     pedal = jnp.clip((wanted_m_s - speed_m_s) * 0.4 + 0.3, -braking, eagerness * traction)
     if plans.spread > 0.5:
         lateness = (2 * plans.spread - 1) * (2 * style.slowness - 1)
         pedal = jnp.where(own.now * STEP_S < lateness * _LATEST_START_S, -1.0, pedal)
     return jnp.stack([jnp.clip(steer_rad / _LOCK_RAD, -1.0, 1.0), pedal])
+
+
+def _whim(whims: float, own: Race, style: Style) -> tuple[jax.Array, jax.Array]:
+    """How far it is drawn to an edge here, from -1 to 1, and how hard it brakes, from 0 to 1."""
+    along = (own.crossings * own.course.length_m + own.vehicle.place.from_start_m) / _WHIM_M
+    stretch = jnp.floor(along + style.phase)
+    done = along + style.phase - stretch
+    here, further = (
+        noise.uniform(noise.stream(style.whims + (stretch + i).astype(jnp.uint32), 0), (3,))[1]
+        for i in (1, 2)
+    )
+    moodiness = whims * style.weave
+    pull = moodiness * (2 * (here[0] + done * (further[0] - here[0])) - 1)
+    return pull, jnp.where((here[1] < moodiness * _WHIM_CHANCE) & (done < 0.5), here[2] ** 2, 0.0)
 
 
 def _in_traffic(

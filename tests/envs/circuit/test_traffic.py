@@ -13,7 +13,7 @@ from jaxevo import Episode, InputError, fused
 from jaxevo.controllers.sigmoid import Sigmoid
 from jaxevo.controllers.spiking import Spiking
 from jaxevo.engines.select import compile_engine
-from jaxevo.envs.circuit import traffic
+from jaxevo.envs.circuit import hints, traffic
 from jaxevo.envs.circuit.env import Circuit
 from jaxevo.envs.circuit.scr import Sensors
 from jaxevo.envs.circuit.tracks import BUNDLED
@@ -91,6 +91,30 @@ def test_harsh_opponents_brake_sooner_and_leave_a_car_alongside_no_room():
     assert pedal.min() < -0.5
     assert pedal.max() <= 0
     assert 0 < np.mean(np.abs(steer) > 0.01) < 0.5
+
+
+def test_opponents_with_whims_leave_their_line_and_now_and_then_brake():
+    steer, pedal = scripted_change(opponent_whims=1.0)
+    assert steer.min() < -0.05 < 0.05 < steer.max()
+    assert 0 < np.mean(pedal < -0.5) < 0.1
+
+
+def test_hints_tell_of_the_two_cars_ahead_and_the_one_behind():
+    races = placed([0] * 5, [0] * 5, speed_m_s=50.0)
+    place = races.vehicle.place._replace(
+        from_start_m=np.float32([100, 130, 106, 94, 103]), left_m=np.float32([0, 3, -3, 6, 0])
+    )
+    races = races._replace(vehicle=races.vehicle._replace(place=place))
+    told = jax.jit(hints.of_traffic)(races, np.arange(5) < 4)
+    assert told.shape == hints.ALONE.shape
+    expected = [[0.985, 0.9, 0.5, -0.9, 0], [0.925, 0.5, 0, 0.5, 0], [0.985, 0.9, 0.5, 1.8, 0]]
+    np.testing.assert_allclose(told[1:].reshape(3, 5), expected, atol=1e-5)
+
+
+def test_ticks_to_come_are_not_paid_for_and_a_race_begins_in_its_grid_place():
+    state = jax.tree.map(lambda x: x[0], scripted_races()([9], 0))
+    measures = FIELD.measures_so_far(state)
+    assert [measures[x] for x in ("place", "ticks_on_road", "ticks_off_road")] == [4, 0, 0]
 
 
 def test_closing_follows_each_cars_own_view():

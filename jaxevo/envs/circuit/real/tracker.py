@@ -137,7 +137,7 @@ class RaceTracker:
         sensors, referee = self._sensors(packed), self._circuit.referee
         totals = referee.update(Totals(*packed[_NUMBERS : _NUMBERS + _TOTALS]), sensors)
         done = referee.done(totals)
-        so_far = referee.measures(referee.so_far(totals))
+        so_far = referee.so_far(totals)
         fitness = sum(w * so_far[name] for name, w in self._circuit.fitness_weights.items())
         scalars = jnp.array([fitness, done, referee.retired(totals), *totals], jnp.float32)
         seed, draw = packed[-2:].astype(jnp.int32)
