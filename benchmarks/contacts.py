@@ -6,11 +6,12 @@ import math
 import selectors
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from benchmarks import common
 from benchmarks.common import Row
 from jaxevo import cli
+from jaxevo._internal.ranges import Range
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,6 +23,7 @@ _STRUCK_M_S, _PULL_M_S2 = 40.0, 2.5
 _MEETING_S, _MEETING_M, _LET_GO_S = 35.0, 1050.0, 0.3  # when and where, and how long before
 _CLOSING_S = 6.0  # for so long the striker has held its angle
 _TICKS = 64  # from letting go, so about a second after the contact
+_SHIFT_M = 0.01, 0.004  # back and sideways, from one staging of a case to the next
 _COAST = (0, 0, 0, 0, 0)
 
 
@@ -48,9 +50,11 @@ class Options:
     """Two cars meet at 144 km/h and coast. The twin starts from their state just before.
 
     Attributes:
+        stagings: Of each case, a centimetre apart, since so little can change its damage (8).
         out: The folder for the JSON and the plot (results).
     """
 
+    stagings: Annotated[int, Range(1, 100)] = 8
     out: str = common.OUT
 
 
@@ -165,24 +169,35 @@ def foretell(starts: "np.ndarray") -> "tuple[np.ndarray, np.ndarray]":
     return compile_engine("fused", loop, world, given)(world, given)
 
 
-def compare(cases: Sequence[Case]) -> list[Row]:
-    """For each case, both cars' damage and the struck car's turn, in TORCS and in the twin."""
+def compare(cases: Sequence[Case], stagings: int = 1) -> list[Row]:
+    """For each case, both cars' mean damage and the struck car's turn, in TORCS and in the twin."""
     import numpy as np
 
-    starts, ends = np.array([stage(case) for case in cases]).swapaxes(0, 1)
-    damage, yaw_rad = foretell(starts)
+    shifted = [
+        case._replace(
+            behind_m=case.behind_m + k * _SHIFT_M[0], right_m=case.right_m + k * _SHIFT_M[1]
+        )
+        for case in cases
+        for k in np.arange(stagings) - (stagings - 1) / 2
+    ]
+    starts, ends = np.array([stage(case) for case in shifted]).swapaxes(0, 1)
+    results = ends["damage"], ends["yaw"], *foretell(starts)
+    by_case = (np.reshape(x, (len(cases), stagings, 2)) for x in results)
     return [
         {
             "case": case.name,
-            "striker": int(end["damage"][1]),
-            "twin_striker": int(damage[i, 1]),
-            "struck": int(end["damage"][0]),
-            "twin_struck": int(damage[i, 0]),
-            "gap_%": float(100 * (damage[i].sum() / end["damage"].sum() - 1)),
-            "turn_deg": float(np.degrees(end["yaw"][0])),
-            "twin_turn_deg": float(np.degrees(yaw_rad[i, 0])),
+            "striker": float(real[:, 1].mean()),
+            "twin_striker": float(twin[:, 1].mean()),
+            "struck": float(real[:, 0].mean()),
+            "twin_struck": float(twin[:, 0].mean()),
+            "least_of_both": int(real.sum(axis=1).min()),
+            "most_of_both": int(real.sum(axis=1).max()),
+            "gap_%": float(100 * (twin.sum() / real.sum() - 1)),
+            "within_10_%": int(np.isclose(twin.sum(axis=1), real.sum(axis=1), rtol=0.1).sum()),
+            "turn_deg": float(np.degrees(yaw_rad[:, 0].mean())),
+            "twin_turn_deg": float(np.degrees(twin_yaw_rad[:, 0].mean())),
         }
-        for i, (case, end) in enumerate(zip(cases, ends, strict=True))
+        for case, real, yaw_rad, twin, twin_yaw_rad in zip(cases, *by_case, strict=True)
     ]
 
 
@@ -200,7 +215,7 @@ def main(words: Sequence[str]) -> None:
     options = cli.parse(Options, words, "python -m benchmarks.contacts [key=value ...]")
     common.check_out(options.out)
     cli.configure_jax()
-    common.finish(options.out, "contacts", compare(CASES), _draw)
+    common.finish(options.out, "contacts", compare(CASES, options.stagings), _draw)
 
 
 if __name__ == "__main__":

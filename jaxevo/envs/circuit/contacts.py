@@ -18,6 +18,7 @@ _MAX_PUSH_M = 0.05  # in one step
 _MAX_YAW_RAD_S = 3.0
 _DAMAGE_PER_N_S = 0.1
 _NOSE_FACTOR, _NOSE_COS = 1.5, 0.5  # a blow within 60 degrees of the nose costs more
+_SIDE_COS = 0.7
 _TYRE_DAMPING_PER_S = 12.0  # of the yaw that a blow adds, in the rest of its tick
 _SLACK_M = 0.1  # for a corner that swings in and out again within a tick
 
@@ -48,15 +49,23 @@ class Box(NamedTuple):
             left_m_s=body.left_m_s + left_m_s,
         )
 
-    def stepped(self, gain: "Box", alone: "Box") -> "Box":
+    def stepped(self, felt_rad_s: jax.Array, gain: "Box", alone: "Box") -> "Box":
         """The box a step later. Untouched, it would `gain` so much a step and end as `alone`."""
         vx_m_s, vy_m_s = self.vx_m_s + gain.vx_m_s, self.vy_m_s + gain.vy_m_s
-        calmed_rad_s = (self.yaw_rad_s - alone.yaw_rad_s) * (_TYRE_DAMPING_PER_S * STEP_S)
+        calmed_rad_s = (felt_rad_s - alone.yaw_rad_s) * (_TYRE_DAMPING_PER_S * STEP_S)
         yaw_rad_s = self.yaw_rad_s + gain.yaw_rad_s - calmed_rad_s
         turn = yaw_rad_s * STEP_S
         cos, sin = rotate(self.cos, self.sin, 1 - turn * turn / 2, turn)
         x_m, y_m = self.x_m + vx_m_s * STEP_S, self.y_m + vy_m_s * STEP_S
         return Box(x_m, y_m, cos, sin, vx_m_s, vy_m_s, yaw_rad_s)
+
+
+class _Car(NamedTuple):
+    """One of a pair, within a tick."""
+
+    box: Box
+    damage: jax.Array
+    felt_rad_s: jax.Array  # the yaw that its tyres answer, which is that of a step before
 
 
 class _Touch(NamedTuple):
@@ -95,6 +104,11 @@ def _corner_in_face(chassis: Chassis, box: Box, other: Box) -> _Touch:
 
 def _touch(chassis: Chassis, first: Box, second: Box) -> _Touch:
     """The pair's least overlap, with the direction in which it pushes the second."""
+    middle_m = jnp.mean(chassis.corner_x_m)  # of a box, ahead of its centre of mass
+    first, second = (
+        box._replace(x_m=box.x_m + middle_m * box.cos, y_m=box.y_m + middle_m * box.sin)
+        for box in (first, second)
+    )
     one, other = _corner_in_face(chassis, first, second), _corner_in_face(chassis, second, first)
     other = other._replace(out_x=-other.out_x, out_y=-other.out_y)
     return jax.tree.map(lambda a, b: jnp.where(one.depth_m <= other.depth_m, a, b), one, other)
@@ -111,7 +125,8 @@ def collide(
     """The boxes and damage of two cars, after their contacts in a tick that each drove alone."""
     # Seen from the first car's place, or float32 would round a step's small moves away.
     x_m, y_m, zero = began[0].x_m, began[0].y_m, jnp.float32(0)
-    pair = [(box._replace(x_m=box.x_m - x_m, y_m=box.y_m - y_m), zero) for box in began]
+    moved = [box._replace(x_m=box.x_m - x_m, y_m=box.y_m - y_m) for box in began]
+    pair = [_Car(box, zero, box.yaw_rad_s) for box in moved]
     gains = [
         Box._make((new - old) * (1 / steps) for old, new in zip(*both, strict=True))
         for both in zip(began, ended, strict=True)
@@ -122,20 +137,21 @@ def collide(
         lambda loop: (loop[0] + 1, *_step(chassis, ticks, *loop[1:])),
         (zero, pair, jnp.bool_(False)),
     )
-    struck = [box._replace(x_m=box.x_m + x_m, y_m=box.y_m + y_m) for box, _ in pair]
+    struck = [box._replace(x_m=box.x_m + x_m, y_m=box.y_m + y_m) for box, *_ in pair]
     boxes = jax.tree.map(functools.partial(jnp.where, touched), struck, list(ended))
-    return [(box, damage) for box, (_, damage) in zip(boxes, pair, strict=True)]
+    return [(box, car.damage) for box, car in zip(boxes, pair, strict=True)]
+
+
+def _push_m(inward_m: jax.Array, sideways_m: jax.Array) -> jax.Array:
+    return jnp.minimum(jnp.sqrt(inward_m**2 + sideways_m**2), _MAX_PUSH_M)
 
 
 def _step(
-    chassis: Chassis,
-    ticks: list[tuple[Box, Box]],
-    pair: list[tuple[Box, jax.Array]],
-    touched: jax.Array,
-) -> tuple[list[tuple[Box, jax.Array]], jax.Array]:
+    chassis: Chassis, ticks: list[tuple[Box, Box]], pair: list[_Car], touched: jax.Array
+) -> tuple[list[_Car], jax.Array]:
     """One step. The impulse is TORCS's, whose levers are not those of the textbook."""
-    before = [box for box, _ in pair]
-    boxes = [box.stepped(*tick) for box, tick in zip(before, ticks, strict=True)]
+    before = [car.box for car in pair]
+    boxes = [car.box.stepped(car.felt_rad_s, *tick) for car, tick in zip(pair, ticks, strict=True)]
     touch = _touch(chassis, *before)  # TORCS too finds contacts a step late
     per_mass, per_inertia = 1 / chassis.mass_kg, 1 / chassis.inertia_kg_m2[2]
     normals = (-touch.out_x, -touch.out_y), (touch.out_x, touch.out_y)
@@ -152,11 +168,14 @@ def _step(
     impulse_n_s = jnp.where(strikes, 2 * closing_m_s / softness, 0.0)
     # Each is pushed by the distance between the points that were closest two steps ago.
     inward_m, sideways_m = touch.depth_m + closing_m_s * STEP_S, 2 * sliding_m_s * STEP_S
-    apart_m = jnp.sqrt(inward_m**2 + sideways_m**2)
-    push_m = jnp.where(touch.depth_m > 0, jnp.minimum(apart_m, _MAX_PUSH_M), 0.0)
+    first_m = _push_m(inward_m, sideways_m)
+    # A blow on the side parts the cars. The next step does not see that yet, and pushes again.
+    inward_m += (closing_m_s - 2 * impulse_n_s * per_mass) * STEP_S - 2 * first_m
+    on_side = jnp.abs(touch.out_x * before[0].cos + touch.out_y * before[0].sin) < _SIDE_COS
+    push_m = jnp.where(touch.depth_m > 0, first_m + on_side * _push_m(inward_m, sideways_m), 0.0)
 
     after = []
-    for box, (_, damage), (x, y), arm in zip(boxes, pair, normals, arms, strict=True):
+    for box, car, (x, y), arm in zip(boxes, pair, normals, arms, strict=True):
         along_m, across_m, ahead_m = arm
         yaw_rad_s = box.yaw_rad_s - impulse_n_s * across_m * along_m * per_inertia
         yaw_rad_s = jnp.clip(yaw_rad_s, -_MAX_YAW_RAD_S, _MAX_YAW_RAD_S)
@@ -169,5 +188,5 @@ def _step(
             vy_m_s=box.vy_m_s + impulse_n_s * per_mass * y,
             yaw_rad_s=jnp.where(strikes, yaw_rad_s, box.yaw_rad_s),
         )
-        after.append((struck, damage + jnp.floor(harm * impulse_n_s)))
+        after.append(_Car(struck, car.damage + jnp.floor(harm * impulse_n_s), car.box.yaw_rad_s))
     return after, touched | (touch.depth_m > 0)
