@@ -15,7 +15,7 @@ import numpy as np
 from jaxevo import noise
 from jaxevo._internal.trees import PyTree
 from jaxevo.envs.base import Episode, Measures, as_jax
-from jaxevo.envs.circuit import hints, race, rangefinders, scripted, traffic
+from jaxevo.envs.circuit import hints, lines, race, rangefinders, scripted, traffic
 from jaxevo.envs.circuit.car import Car, stock_car
 from jaxevo.envs.circuit.radar import Radar
 from jaxevo.envs.circuit.recovery import Recovery
@@ -190,7 +190,7 @@ class Circuit(Rules, Game[World, State]):
         style = scripted.Style._make([*draws, whims])
         table, track = jnp.asarray(world.plans), seed % len(self.tracks)
         manners = self.opponent_pace, self.opponent_spread, self.opponent_harshness
-        plan = scripted.Plans(table, track, *manners, self.opponent_whims)
+        plan = scripted.Plans(table, track, *manners, self.opponent_whims, self.opponent_experts)
         action = scripted.drive(plan, state.race, self._present(state), player, style)
         third = 1.0 if self.gearbox == "shift_point" else 0.0
         return jnp.append(action, third)[: len(self.spaces.actions)]
@@ -285,4 +285,4 @@ def _tables(snapshots: tuple[Snapshot, ...], cars: int, starts: int) -> tuple[Ro
     road = pack(tracks)
     if cars > 1 or starts > 1:
         road = road._replace(courses=traffic.grid_courses(road.courses, tracks, cars, starts))
-    return road, scripted.plan(tracks) if cars > 1 else None
+    return road, lines.plan(tracks) if cars > 1 else None

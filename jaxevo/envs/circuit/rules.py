@@ -60,6 +60,7 @@ class Rules(Checked):
         opponent_spread: In the twin, how much each may be slower, weave and start late, 0 to 1.
         opponent_harshness: In the twin, how hard they brake and how late they give way, 0 to 1.
         opponent_whims: In the twin, how often they brake for no reason and leave the line, 0 to 1.
+        opponent_experts: In the twin, the share of them that clip each apex and give no room.
         opponents_deg: The borders of the sectors of the sensors opponents, nearness and closing.
         nearness_range: The nearness or closing that fills a network's input.
         starts: In the twin, the grid stands at one of so many places round the lap.
@@ -93,6 +94,7 @@ class Rules(Checked):
     opponent_spread: Share = 0.0
     opponent_harshness: Share = 0.0
     opponent_whims: Share = 0.0
+    opponent_experts: Share = 0.0
     opponents_deg: tuple[int, ...] = SECTOR_BORDERS_DEG
     nearness_range: Annotated[float, Range(0, 1, above=True)] = 1.0
     starts: Annotated[int, Range(1, 64)] = 1

@@ -4,30 +4,23 @@ It follows a planned line at a planned speed, passes a slower car on the wider s
 one that it cannot pass.
 """
 
-from collections.abc import Sequence
+import functools
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from jaxevo import noise
 from jaxevo.envs.circuit import traffic
 from jaxevo.envs.circuit.body import rotate
-from jaxevo.envs.circuit.car import GRAVITY_M_S2, STEP_S
+from jaxevo.envs.circuit.car import STEP_S
+from jaxevo.envs.circuit.lines import BRAKING_M_S2, EDGE_M, STATIONS, TOP_M_S, Path
 from jaxevo.envs.circuit.race import Race
 from jaxevo.envs.circuit.road import unwrap, wave
-from jaxevo.envs.circuit.tables import Column
-from jaxevo.envs.circuit.track import Track
 from jaxevo.envs.game import PlayerIndex
 
-_STATIONS = 2048  # at which a lap is planned
-_GRIP = 1.35  # that it counts on, for each unit of the road's friction
-_DOWNFORCE_PER_M = 0.002  # in m/s2 for each (m/s)^2
-_TOP_M_S, _BRAKING_M_S2 = 90.0, 10.0
 _WHEELBASE_M, _LOCK_RAD = 2.64, 0.3665
-_GAP_M, _BERTH_M, _EDGE_M = 6.5, 3.2, 1.8  # between centres in line and abreast, and to the edge
-_SMOOTHING_M, _SMOOTHINGS = 25.0, 150  # of the racing line
+_GAP_M, _BERTH_M = 6.5, 3.2  # between centres in line and abreast
 _WEAVE_M, _MOST_SLOWED = 700.0, 0.2  # at a spread of 1: a wave's length, and a share of the speed
 _LATEST_START_S = 5.0  # at a spread of 1
 _STEP_M_S = 12.0  # at a harshness of 1: the most by which the wanted speed falls at a time,
@@ -43,14 +36,14 @@ class Style(NamedTuple):
     pace: jax.Array
     line: jax.Array  # from the middle of the road to the racing line
     courtesy: jax.Array  # from a half up, it leaves room for a car that comes alongside
-    slowness: jax.Array  # this and the rest count only with a spread or a harshness
+    slowness: jax.Array  # this and the rest count only with a spread, a harshness or whims
     weave: jax.Array
     phase: jax.Array  # of its weaving, and of the steps in which it brakes
     whims: noise.Stream
 
 
 class Plans(NamedTuple):
-    """The table from `plan`, the track that is raced, and the keys of `Rules` for opponents."""
+    """The table of `lines.plan`, the track that is raced, and the keys of `Rules` for opponents."""
 
     table: jax.Array
     track: jax.Array
@@ -58,56 +51,7 @@ class Plans(NamedTuple):
     spread: float
     harshness: float
     whims: float
-
-
-class _Path(NamedTuple):
-    left_m: Column  # of the centre line
-    slope: Column
-    curvature: Column
-    speed_m_s: Column
-
-
-def plan(tracks: Sequence[Track]) -> np.ndarray:
-    """The centre line and the racing line at each station of each track: [stations, 2, 4]."""
-    return np.concatenate([_plan(track) for track in tracks]).astype(np.float32)
-
-
-def _plan(track: Track) -> np.ndarray:
-    step_m = track.length_m / _STATIONS
-    from_start_m = np.arange(_STATIONS) * step_m
-    heading = np.unwrap(track.pose_at(from_start_m[:, None] + np.array([-5, 5])).heading)
-    bend = (heading[:, 1] - heading[:, 0]) / 10
-    piece = np.searchsorted(track.piece_start_m, from_start_m, "right") - 1
-    friction, banking = track.surface.friction[piece], np.tan(track.banking[piece, 0])
-
-    def path(left_m: np.ndarray) -> np.ndarray:
-        stretch = np.maximum(1 - bend * left_m, 0.2)
-        slope = (np.roll(left_m, -1) - np.roll(left_m, 1)) / (2 * step_m * stretch)
-        curvature = (bend + (np.roll(slope, -1) - np.roll(slope, 1)) / (2 * step_m)) / stretch
-        grip = _GRIP * friction
-        bank = np.clip(-np.sign(curvature) * banking, -0.5, 0.5)
-        sharpness = np.maximum(np.abs(curvature) - grip * _DOWNFORCE_PER_M, 1e-6)
-        squared = np.clip((grip + bank) * GRAVITY_M_S2 / sharpness, 25, _TOP_M_S**2)
-        # No faster than it can brake from, for any station of this lap or the next.
-        braking = 2 * _BRAKING_M_S2 * step_m * np.cumsum(np.tile(friction * stretch, 2))
-        allowed = np.minimum.accumulate((np.tile(squared, 2) + braking)[::-1])[::-1] - braking
-        return np.column_stack(_Path(left_m, slope, curvature, np.sqrt(allowed[:_STATIONS])))
-
-    line_m = _least_curvature(bend, step_m, max(track.width_m / 2 - _EDGE_M, 0))
-    return np.stack([path(np.zeros(_STATIONS)), path(line_m)], axis=1)
-
-
-def _least_curvature(bend: np.ndarray, step_m: float, room_m: float) -> np.ndarray:
-    """The offsets x within the room that minimise the squares of bend + x'', by ADMM."""
-    second = -np.square(2 * np.pi * np.fft.rfftfreq(len(bend), step_m))
-    pull, penalty = -second * np.fft.rfft(bend), _SMOOTHING_M**-4
-    free_m = inside_m = excess_m = np.zeros_like(bend)
-    for _ in range(_SMOOTHINGS):
-        spectrum = (pull + penalty * np.fft.rfft(inside_m - excess_m)) / (second**2 + penalty)
-        free_m = np.fft.irfft(spectrum)
-        inside_m = np.clip(free_m + excess_m, -room_m, room_m)
-        excess_m = excess_m + free_m - inside_m
-    return free_m
+    experts: float
 
 
 def drive(
@@ -118,11 +62,19 @@ def drive(
     body, place, course = own.vehicle.motion.body, own.vehicle.place, own.course
     speed_m_s = jnp.maximum(body.forward_m_s, 0.0)
     laps = (place.from_start_m + 0.05 * speed_m_s) / course.length_m
-    station = jnp.clip(((laps - jnp.floor(laps)) * _STATIONS).astype(jnp.int32), 0, _STATIONS - 1)
-    middle, line = plans.table[plans.track * _STATIONS + station]
-    path = _Path(*(middle + jnp.minimum(0.2 + 1.6 * style.line, 1.0) * (line - middle)))
+    station = jnp.clip(((laps - jnp.floor(laps)) * STATIONS).astype(jnp.int32), 0, STATIONS - 1)
+    middle, line, tight = plans.table[plans.track * STATIONS + station]
+    path = Path(*(middle + jnp.minimum(0.2 + 1.6 * style.line, 1.0) * (line - middle)))
 
-    room_m = jnp.maximum(course.half_width_m - _EDGE_M, 0.0)
+    room_m = jnp.maximum(course.half_width_m - EDGE_M, 0.0)
+    jerkiness = jnp.float32(plans.harshness)
+    if plans.experts:
+        steady = style._replace(courtesy=jnp.float32(0), weave=jnp.float32(0))
+        expert = Path(*tight), steady, jnp.maximum(room_m, jnp.abs(tight[0])), jnp.float32(0)
+        is_expert = noise.uniform(style.whims)[1] < plans.experts
+        path, style, room_m, jerkiness = jax.tree.map(
+            functools.partial(jnp.where, is_expert), expert, (path, style, room_m, jerkiness)
+        )
     others = traffic.others_present(present, car)
     swing = wave(place.from_start_m * (1 / _WEAVE_M) + style.phase)
     lane_m = path.left_m + plans.spread * style.weave * (swing * room_m - path.left_m)
@@ -134,7 +86,7 @@ def drive(
     lane_m, safe_m_s = _in_traffic(races, others, own, lane_m, behind_m)
     lane_m = jnp.clip(lane_m, -room_m, room_m)
     on_path = jnp.maximum(1 - jnp.abs(lane_m - path.left_m), 0.0)
-    held = _Path(*middle)  # a lane beside another car runs parallel to the road
+    held = Path(*middle)  # a lane beside another car runs parallel to the road
     curvature = held.curvature + on_path * (path.curvature - held.curvature)
     along, across = rotate(place.cos, place.sin, body.cos, -body.sin)
     aim_rad = jnp.clip((lane_m - place.left_m) / (7 + 0.5 * speed_m_s), -0.4, 0.4)
@@ -148,7 +100,7 @@ def drive(
     eagerness = 1 - plans.spread * style.slowness * _MOST_SLOWED
     wanted_m_s *= eagerness
     if plans.harshness:
-        step_m_s = plans.harshness * _STEP_M_S * (1 - style.slowness) + 0.1
+        step_m_s = jerkiness * _STEP_M_S * (1 - style.slowness) + 0.1
         steps = wanted_m_s / step_m_s + style.phase
         wanted_m_s -= step_m_s * (steps - jnp.floor(steps))
     if plans.whims:
@@ -195,14 +147,14 @@ def _in_traffic(
     left_m = places.left_m - place.left_m
 
     in_the_way = others & (ahead_m > 3) & (jnp.abs(left_m) < 2.4)
-    squared = jnp.maximum(speeds_m_s, 0.0) ** 2 + 2 * _BRAKING_M_S2 * (ahead_m - _GAP_M)
-    safe_m_s = jnp.sqrt(jnp.maximum(jnp.min(jnp.where(in_the_way, squared, _TOP_M_S**2)), 4.0))
+    squared = jnp.maximum(speeds_m_s, 0.0) ** 2 + 2 * BRAKING_M_S2 * (ahead_m - _GAP_M)
+    safe_m_s = jnp.sqrt(jnp.maximum(jnp.min(jnp.where(in_the_way, squared, TOP_M_S**2)), 4.0))
 
     reach_m = 15 + 2.5 * jnp.maximum(speed_m_s - speeds_m_s, 0.0)
     matters = others & (ahead_m > behind_m) & (ahead_m < reach_m)
     nearest = jnp.argmin(jnp.where(matters, jnp.abs(ahead_m) + 2 * jnp.abs(left_m), 1e6))
     theirs_m, gap_m = traffic.of_car((places.left_m, ahead_m), nearest)
-    has_room = jnp.abs(theirs_m) < own.course.half_width_m - _EDGE_M - _BERTH_M
+    has_room = jnp.abs(theirs_m) < own.course.half_width_m - EDGE_M - _BERTH_M
     on_left = jnp.where((gap_m < _GAP_M) | has_room, place.left_m > theirs_m, theirs_m < 0)
     clear_m = jnp.where(
         on_left, jnp.maximum(lane_m, theirs_m + _BERTH_M), jnp.minimum(lane_m, theirs_m - _BERTH_M)

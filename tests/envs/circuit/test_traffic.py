@@ -13,10 +13,10 @@ from jaxevo import Episode, InputError, fused
 from jaxevo.controllers.sigmoid import Sigmoid
 from jaxevo.controllers.spiking import Spiking
 from jaxevo.engines.select import compile_engine
-from jaxevo.envs.circuit import hints, traffic
+from jaxevo.envs.circuit import hints, lines, traffic
 from jaxevo.envs.circuit.env import Circuit
 from jaxevo.envs.circuit.scr import Sensors
-from jaxevo.envs.circuit.tracks import BUNDLED
+from jaxevo.envs.circuit.tracks import BUNDLED, load_track
 from jaxevo.fused.loop import Loop
 from jaxevo.rollout import Policy
 from jaxevo.training.widening import widen
@@ -97,6 +97,21 @@ def test_opponents_with_whims_leave_their_line_and_now_and_then_brake():
     steer, pedal = scripted_change(opponent_whims=1.0)
     assert steer.min() < -0.05 < 0.05 < steer.max()
     assert 0 < np.mean(pedal < -0.5) < 0.1
+
+
+def test_an_expert_clips_the_apex_and_is_slower_there():
+    track = load_track("street-1")
+    _, line, tight = (lines.Path(*x.T) for x in lines.plan([track]).swapaxes(0, 1))
+    hairpin = np.abs(np.linspace(0, track.length_m, lines.STATIONS) - 2845) < 40
+    # Recorded in TORCS, the best robots pass it at a track position of -0.95 and at 60 km/h.
+    assert tight.left_m[hairpin].min() / (track.width_m / 2) == pytest.approx(-0.95, abs=0.06)
+    assert 3.6 * tight.speed_m_s[hairpin].min() == pytest.approx(60, abs=10)
+    assert line.left_m[hairpin].min() > tight.left_m[hairpin].min() + 1
+
+
+def test_experts_are_the_given_share_of_opponents():
+    steer, _ = scripted_change(opponent_experts=0.5)
+    assert 0.3 < np.mean(np.abs(steer) > 1e-5) < 0.6
 
 
 def test_hints_tell_of_the_two_cars_ahead_and_the_one_behind():
