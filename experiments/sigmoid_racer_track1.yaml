@@ -1,8 +1,10 @@
-# racer_traffic learns track 1 by heart. There, some of TORCS's robots start late or lap slowly.
-extends: racer_rehearsal_track2
-generations: 800
-env: {track: a-speedway, opponent_spread: 0.85}
-algorithm: {schedule_generations: 800}
-validation: {episodes: 768}
+# racer_pace_track1 learns to pass and to lap. On the oval, TORCS's robots take the bends up to
+# 100 km/h slower than it does, and some start late.
+extends: sigmoid_racer_track3
+start_from: pretrained:racer_pace_track1
+generations: 1000
+env: {track: a-speedway, ticks: 3000, opponents: 4, opponent_pace: 0.8, opponent_spread: 0.7}
+algorithm: {schedule_generations: 1000}
+fitness: {damage: -0.4, place: -60}
 stages:
-  - {generation: 80, env: {opponents: 2}, fitness: {place: -60}}
+  - {generation: 250, fitness: {damage: -1}}

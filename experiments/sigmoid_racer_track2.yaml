@@ -1,13 +1,10 @@
-# racer_rehearsal_track2 learns to pass sooner, since a place is now worth twice as much.
-extends: racer_rehearsal_track2
-start_from: pretrained:racer_rehearsal_track2
-generations: 1200
-env: {opponents: 2, ticks: 2000, opponent_pace: 1.05}
-algorithm:
-  sigma: 0.035
-  learning_rate: 0.003
-  final_learning_rate: 0.0007
-  schedule_generations: 1200
-fitness: {damage: -0.22, place: -120}
-validation: {episodes: 768, every: 100}
-stages: []
+# racer_pace_track2 learns to come through the field.
+extends: sigmoid_racer_track3
+start_from: pretrained:racer_pace_track2
+generations: 1900
+env: {track: g-track-1, ticks: 2500, opponent_pace: 0.98, opponent_experts: 0.4}
+algorithm: {schedule_generations: 1900}
+fitness: {damage: -0.3, place: -60}
+stages:
+  - {generation: 400, fitness: {damage: -0.7}}
+  - {generation: 1500, env: {opponents: 5, starts: 8}}

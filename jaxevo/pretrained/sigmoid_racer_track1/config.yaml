@@ -1,15 +1,15 @@
 name: sigmoid_racer_track1
 seed: 0
 runs: 1
-generations: 800
-population: 128
-episodes: 3
+generations: 1000
+population: 1024
+episodes:
 engine: auto
 simulator:
 env:
   name: circuit
   track: a-speedway
-  ticks: 1500
+  ticks: 3000
   sensors:
   - angle
   - track_position
@@ -41,7 +41,7 @@ env:
   angle_range_rad: 0.5
   ray_range_m: 200.0
   gearbox: late
-  max_damage: 4000.0
+  max_damage: 10000.0
   stall_ticks: 400
   stall_m: 10.0
   grip_spread: 0.02
@@ -53,32 +53,40 @@ env:
   noise_spread: 0.0
   clutch: true
   unstuck: true
-  opponents: 0
-  grid_place:
-  opponent_pace: 1.03
-  opponent_spread: 0.85
+  opponents: 4
+  grid_place: 8
+  opponent_pace: 0.8
+  opponent_spread: 0.7
   opponent_harshness: 1.0
+  opponent_whims: 1.0
+  opponent_experts: 0.5
   opponents_deg:
   - -170
-  - -120
-  - -70
+  - -140
+  - -110
+  - -80
+  - -60
   - -40
+  - -30
   - -20
   - -10
   - 0
   - 10
   - 20
+  - 30
   - 40
-  - 70
-  - 120
+  - 60
+  - 80
+  - 110
+  - 140
   - 170
-  nearness_range: 0.1
+  nearness_range: 0.4
   starts: 32
 controller:
   name: sigmoid
   hidden:
-  - 24
-  - 16
+  - 64
+  - 32
   recurrent: false
   skip: true
   bias: true
@@ -87,8 +95,9 @@ controller:
   root_inputs:
   - ray
   action_scale:
-    steer: 0.15
-  init_scale: 0.5
+    steer: 0.5
+    pedal: 2.0
+  init_scale: 0.2
   normalise: false
   prune: 0.0
   plasticity:
@@ -99,33 +108,41 @@ controller:
   activation: hard_tanh
   output: linear
 algorithm:
-  name: open_es
-  sigma: 0.04
-  min_sigma: 0.001
-  max_sigma: 10.0
-  final_learning_rate: 0.001
-  schedule_generations: 800
+  name: ppo
+  final_learning_rate: 2e-05
+  schedule_generations: 1000
   schedule: cosine
-  optimizer: adam
-  learning_rate: 0.005
-  final_sigma: 0.02
+  steps: 32
+  hold: 5
+  sigma: 0.2
+  final_sigma: 0.08
+  learning_rate: 0.0005
+  batch: 2048
+  epochs: 2
+  discount: 0.99
+  trace: 0.92
+  clip: 0.2
+  critic:
+  - 128
+  - 64
+  warmup: 20
+  seeds: 262144
 fitness:
   mean_speed_kmh: 0.0
   ticks_on_road: 0.0
-  ticks_off_road: -0.2
-  damage: -0.25
-  place: 0.0
+  ticks_off_road: -0.3
+  damage: -0.4
+  place: -60.0
 validation:
-  episodes: 768
-  every: 50
+  episodes: 384
+  every: 200
 stages:
-- generation: 80
-  env:
-    opponents: 2
+- generation: 250
+  env: {}
   fitness:
-    place: -60.0
+    damage: -1.0
   episodes:
-start_from: pretrained:racer_traffic
+start_from: pretrained:racer_pace_track1
 coevolution:
 versions:
   format: 2
@@ -133,6 +150,6 @@ versions:
   jaxevo: 0.2.0
   jax: 0.12.2
   llvmlite: 0.50.0
-  orbax-checkpoint: 0.12.13
+  orbax-checkpoint: 0.12.14
   gymnasium: 1.4.0
   evosax: 0.3.2

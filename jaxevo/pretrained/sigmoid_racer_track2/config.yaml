@@ -1,15 +1,15 @@
 name: sigmoid_racer_track2
 seed: 0
 runs: 1
-generations: 1200
-population: 128
-episodes: 3
+generations: 1900
+population: 1024
+episodes:
 engine: auto
 simulator:
 env:
   name: circuit
   track: g-track-1
-  ticks: 2000
+  ticks: 2500
   sensors:
   - angle
   - track_position
@@ -41,7 +41,7 @@ env:
   angle_range_rad: 0.5
   ray_range_m: 200.0
   gearbox: late
-  max_damage: 4000.0
+  max_damage: 10000.0
   stall_ticks: 400
   stall_m: 10.0
   grip_spread: 0.02
@@ -53,32 +53,40 @@ env:
   noise_spread: 0.0
   clutch: true
   unstuck: true
-  opponents: 2
-  grid_place:
-  opponent_pace: 1.05
-  opponent_spread: 0.1
+  opponents: 3
+  grid_place: 8
+  opponent_pace: 0.98
+  opponent_spread: 0.0
   opponent_harshness: 1.0
+  opponent_whims: 1.0
+  opponent_experts: 0.4
   opponents_deg:
   - -170
-  - -120
-  - -70
+  - -140
+  - -110
+  - -80
+  - -60
   - -40
+  - -30
   - -20
   - -10
   - 0
   - 10
   - 20
+  - 30
   - 40
-  - 70
-  - 120
+  - 60
+  - 80
+  - 110
+  - 140
   - 170
-  nearness_range: 0.1
+  nearness_range: 0.4
   starts: 32
 controller:
   name: sigmoid
   hidden:
-  - 24
-  - 16
+  - 64
+  - 32
   recurrent: false
   skip: true
   bias: true
@@ -87,8 +95,9 @@ controller:
   root_inputs:
   - ray
   action_scale:
-    steer: 0.15
-  init_scale: 0.5
+    steer: 0.5
+    pedal: 2.0
+  init_scale: 0.2
   normalise: false
   prune: 0.0
   plasticity:
@@ -99,27 +108,47 @@ controller:
   activation: hard_tanh
   output: linear
 algorithm:
-  name: open_es
-  sigma: 0.035
-  min_sigma: 0.001
-  max_sigma: 10.0
-  final_learning_rate: 0.0007
-  schedule_generations: 1200
+  name: ppo
+  final_learning_rate: 2e-05
+  schedule_generations: 1900
   schedule: cosine
-  optimizer: adam
-  learning_rate: 0.003
-  final_sigma: 0.02
+  steps: 32
+  hold: 5
+  sigma: 0.2
+  final_sigma: 0.08
+  learning_rate: 0.0005
+  batch: 2048
+  epochs: 2
+  discount: 0.99
+  trace: 0.92
+  clip: 0.2
+  critic:
+  - 128
+  - 64
+  warmup: 20
+  seeds: 262144
 fitness:
   mean_speed_kmh: 0.0
   ticks_on_road: 0.0
-  ticks_off_road: -0.2
-  damage: -0.22
-  place: -120.0
+  ticks_off_road: -0.3
+  damage: -0.3
+  place: -60.0
 validation:
-  episodes: 768
-  every: 100
-stages: []
-start_from: pretrained:racer_rehearsal_track2
+  episodes: 384
+  every: 200
+stages:
+- generation: 400
+  env: {}
+  fitness:
+    damage: -0.7
+  episodes:
+- generation: 1500
+  env:
+    opponents: 5
+    starts: 8
+  fitness: {}
+  episodes:
+start_from: pretrained:racer_pace_track2
 coevolution:
 versions:
   format: 2
@@ -127,6 +156,6 @@ versions:
   jaxevo: 0.2.0
   jax: 0.12.2
   llvmlite: 0.50.0
-  orbax-checkpoint: 0.12.13
+  orbax-checkpoint: 0.12.14
   gymnasium: 1.4.0
   evosax: 0.3.2

@@ -3,7 +3,7 @@ seed: 0
 runs: 1
 generations: 1
 population: 1
-episodes: 1
+episodes:
 engine: auto
 simulator:
 env:
@@ -55,30 +55,38 @@ env:
   unstuck: true
   opponents: 6
   grid_place: 8
-  opponent_pace: 1.0
-  opponent_spread: 0.1
+  opponent_pace: 1.03
+  opponent_spread: 0.0
   opponent_harshness: 1.0
+  opponent_whims: 1.0
+  opponent_experts: 0.5
   opponents_deg:
   - -170
-  - -120
-  - -70
+  - -140
+  - -110
+  - -80
+  - -60
   - -40
+  - -30
   - -20
   - -10
   - 0
   - 10
   - 20
+  - 30
   - 40
-  - 70
-  - 120
+  - 60
+  - 80
+  - 110
+  - 140
   - 170
-  nearness_range: 0.1
+  nearness_range: 0.4
   starts: 1
 controller:
   name: spiking
   hidden:
-  - 24
-  - 16
+  - 64
+  - 32
   recurrent: false
   skip: true
   bias: true
@@ -86,7 +94,8 @@ controller:
   clip_inputs: false
   root_inputs:
   - ray
-  action_scale: {}
+  action_scale:
+    pedal: 2.0
   init_scale: 1.0
   normalise: false
   prune: 0.0
@@ -102,7 +111,7 @@ controller:
   tick_ms: 100
   full_spikes: 100.0
   keep_state: false
-  synapse_ms: 0.0
+  synapse_ms: 5.0
   smoothing: 0.0
   constants:
     jump: 0.0
@@ -126,11 +135,11 @@ fitness:
   mean_speed_kmh: 0.0
   ticks_on_road: 0.0
   ticks_off_road: -0.3
-  damage: -0.15
-  place: -40.0
+  damage: -0.25
+  place: -100.0
 validation:
   episodes: 32
-  every: 50
+  every: 200
 stages: []
 start_from: pretrained:sigmoid_racer_track3
 coevolution:
@@ -140,6 +149,6 @@ versions:
   jaxevo: 0.2.0
   jax: 0.12.2
   llvmlite: 0.50.0
-  orbax-checkpoint: 0.12.13
+  orbax-checkpoint: 0.12.14
   gymnasium: 1.4.0
   evosax: 0.3.2
