@@ -22,4 +22,5 @@ algorithm:
   schedule_generations: 3000
   discount: 0.985
   trace: 0.92
+  endless: true
 validation: {episodes: 128, every: 200}

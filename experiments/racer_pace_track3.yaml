@@ -36,6 +36,7 @@ algorithm:
   schedule_generations: 2200
   discount: 0.99
   trace: 0.92
+  endless: true
   seeds: 262144
 fitness: {mean_speed_kmh: 0, ticks_on_road: 0, ticks_off_road: -0.3, damage: -0.08}
 validation: {episodes: 64, every: 200}

@@ -170,7 +170,7 @@ class Environment[World, State](Checked):
     def truncated(self, state: State, ticks: jax.Array) -> jax.Array:
         """Whether an episode that is `done` after so many steps has only run out of time.
 
-        Evolution never asks; `TwinEnv` does. By default the time limit is the key `ticks`.
+        Evolution never asks; `TwinEnv` and `ppo` do. By default the time limit is the key `ticks`.
         """
         return ticks >= getattr(self, "ticks", math.inf)
 
@@ -183,7 +183,7 @@ class Environment[World, State](Checked):
         return None
 
     def measures_so_far(self, state: State) -> Measures:
-        """What `TwinEnv` pays rewards on. Once the episode is done, they must be its `measures`."""
+        """What `TwinEnv` and `ppo` pay rewards on. Once it is done, they must be its `measures`."""
         return self.measures(state)
 
     def hints(self, world: World, state: State) -> jax.Array:

@@ -29,6 +29,8 @@ class PPO(Scheduled):
         epochs: How often a generation's steps are learnt from.
         discount: Of rewards, for each step. By default 0.99, or less if episodes are short.
         trace: From 0, where the critic alone judges what follows a step, to 1, where rewards do.
+        endless: The time limit is no part of the task, so an episode's last step is taken to
+            repeat for ever. It learns with less noise, but magnifies a reward paid at the limit.
         clip: An update gains nothing by making a step likelier by more than this share.
         critic: The size of each of its hidden layers.
         warmup: For so many generations only the critic learns.
@@ -55,6 +57,7 @@ class PPO(Scheduled):
     epochs: Annotated[int, Range(1, 100)] = 1
     discount: Annotated[float, Range(0, 0.9999)] | None = None
     trace: Share = 0.9
+    endless: bool = False
     clip: Share = 0.2
     critic: tuple[Annotated[int, Range(1, MAX_LAYER_SIZE)], ...] = (128, 64)
     warmup: Annotated[int, Range(0, 10_000_000)] = 5

@@ -41,14 +41,15 @@ class _Lessons(NamedTuple):
     returns: jax.Array
 
 
-def advantages(steps: Steps, values: jax.Array, discount: float, trace: float) -> jax.Array:
+def advantages(
+    steps: Steps, values: jax.Array, beyond: jax.Array, discount: float, trace: float
+) -> jax.Array:
     """How much better than foretold each step [seats, steps] turned out.
 
-    A truncated step is taken to repeat for ever. With nothing to hold them, the values of states
-    that only come at the end would drift away. What follows the last step is not known yet, so
-    unless it ends an episode it counts as no better.
+    `beyond` is the value of what follows a truncated step. What follows the last step is not known
+    yet, so unless it ends an episode it counts as no better.
     """
-    later = jnp.where(steps.truncated, values, jnp.roll(values, -1, axis=1))
+    later = jnp.where(steps.truncated, beyond, jnp.roll(values, -1, axis=1))
     surprise = steps.reward + discount * jnp.where(steps.terminated, 0.0, later) - values
     is_over = steps.terminated | steps.truncated
     surprise = surprise.at[:, -1].multiply(is_over[:, -1])
@@ -85,7 +86,9 @@ class Updater:
         critic = learnt.critic.rescaled(steps.reward, self.discount, generation)
         values = critic.values(self._criticised(sensed, hints))
         by_seat = values.reshape(steps.reward.shape)
-        advantage = advantages(steps, by_seat, self.discount, keys.trace).ravel()
+        # Not the critic's word on the next state: nothing holds a value that only comes at the end.
+        beyond = by_seat if keys.endless else critic.level
+        advantage = advantages(steps, by_seat, beyond, self.discount, keys.trace).ravel()
         tried = self.actor.intents(learnt.actor, sensed) + noise
         standard = (advantage - advantage.mean()) / (advantage.std() + 1e-12)
         lessons = _Lessons(sensed, hints, tried, noise, standard, values + advantage)

@@ -44,7 +44,7 @@ def _parts(plan: Plan) -> str:
 
 
 def _size(plan: Plan) -> int:
-    """The numbers in its genomes or in a covariance matrix. What has no kernel fills a cohort."""
+    """The numbers in its genomes or in a covariance matrix. What cannot share fills a cohort."""
     config, env = plan.config, plan.parts["env"]
     is_twin = (config.simulator or env.simulators[0]) == "twin"
     if not (is_twin and isinstance(plan.parts["algorithm"], Algorithm)) or config.engine == "xla":

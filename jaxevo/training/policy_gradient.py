@@ -94,12 +94,11 @@ class PolicyGradientLearner:
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         states, played = zip(*(self._advance(*x, start) for x in enumerate(state)), strict=True)
-        # Until its first episode is over, a seat counts with what it has earned so far.
         fitness = np.array([x.fitness for x in states])
-        fitness = np.where(np.isnan(fitness), [steps.fitness[:, -1] for steps in played], fitness)
+        best = np.fmax.reduce(fitness, axis=1)  # NaN until an episode is over
         metrics = {
-            "best": fitness.max(axis=1),
-            "mean": mean_of_finite(fitness, otherwise=-np.inf),
+            "best": best,
+            "mean": np.where(np.isfinite(best), mean_of_finite(fitness), best),
             "ticks": np.array([steps.ticks.sum(dtype=np.int64) for steps in played]),
         }
         recommended = np.array([_genome(x) for x in states])
@@ -193,8 +192,8 @@ def make_player(settings: PPO, task: Task, config: Config) -> Player:
             "ppo needs controller.name=sigmoid. A spiking network can then start_from= its run."
         )
     require(
-        not (network.recurrent or network.plasticity or network.evolve_topology),
-        "ppo needs a network without controller.recurrent, plasticity or evolve_topology.",
+        not (network.recurrent or network.plasticity or network.evolve_topology or network.prune),
+        "ppo needs a network without controller.recurrent, plasticity, evolve_topology or prune.",
     )
     require(task.simulator == "twin", "ppo needs simulator=twin.")
     require(config.validation, "ppo needs validation.episodes= to choose its champions.")

@@ -57,6 +57,11 @@ def test_it_learns_to_go_to_the_goal_and_stay(run):
     assert (run.metrics.ticks == 32 * 8).all()
 
 
+def test_no_fitness_is_reported_before_an_episode_is_over(run):
+    assert run.metrics.query("generation == 0")[["best", "mean"]].isna().all(axis=None)
+    assert run.metrics.query("generation > 2")[["best", "mean"]].notna().all(axis=None)
+
+
 def test_runs_differ_and_measure_their_observations(run):
     first, second = run.checkpoint.population[:, 0]
     assert not np.array_equal(first, second)
@@ -85,6 +90,25 @@ def test_episodes_that_blow_up_do_not_spoil_the_network(tmp_path):
 
 
 @dataclass(frozen=True)
+class Bill(Homing):
+    """Each push earns 1, of which half is taken back at the time limit."""
+
+    def observe(self, world, state):
+        return jnp.float32([state.ticks == self.ticks - 1])
+
+    def done(self, state):
+        return state.ticks >= self.ticks
+
+    def measures(self, state):
+        return {"score": 4 * state.position * (1 - 0.5 * self.done(state))}
+
+
+def test_a_payment_at_the_time_limit_counts_once(tmp_path):
+    billed = train(tmp_path, Bill(), algorithm=ALGORITHM | {"discount": 0.99}, generations=200)
+    assert billed.metrics["mean"].iloc[-1] > 5.7  # of 6
+
+
+@dataclass(frozen=True)
 class Buttons(Chase):
     spaces = Spaces(
         Chase.spaces.observations, (Channel("left", 0, 1), Channel("right", 0, 1)), True
@@ -104,6 +128,7 @@ def test_it_learns_a_choice_of_actions_that_it_holds(tmp_path):
     [
         ({"controller": "spiking"}, "needs controller.name=sigmoid"),
         ({"controller": NETWORK | {"recurrent": True}}, "without controller.recurrent"),
+        ({"controller": NETWORK | {"prune": 0.01}}, "or prune"),
         ({"simulator": "real"}, "needs simulator=twin"),
         ({"validation": None}, "needs validation"),
         ({"fitness": {"synops": -1}}, "cannot weigh synops"),

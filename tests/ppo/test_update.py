@@ -28,13 +28,13 @@ def test_advantages_are_the_discounted_sums_of_surprises():
         for step in range(first, 7):
             if step == 6 and not ending[seat, step]:
                 break
-            later = (values[seat, (step + 1) % 7], 0, values[seat, step])[ending[seat, step]]
+            later = (values[seat, (step + 1) % 7], 0, 5)[ending[seat, step]]
             surprise = reward[seat, step] + 0.9 * later - values[seat, step]
             expected[seat, first] += (0.9 * 0.8) ** (step - first) * surprise
             if ending[seat, step]:
                 break
     steps = Steps(None, None, reward, ending == 1, ending == 2, None, None, None)
-    np.testing.assert_allclose(advantages(steps, values, 0.9, 0.8), expected, atol=1e-5)
+    np.testing.assert_allclose(advantages(steps, values, 5.0, 0.9, 0.8), expected, atol=1e-5)
 
 
 def test_the_actor_is_the_controller_with_noise_on_its_intents():

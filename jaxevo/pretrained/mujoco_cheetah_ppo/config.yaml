@@ -48,6 +48,7 @@ algorithm:
   epochs: 1
   discount: 0.985
   trace: 0.92
+  endless: true
   clip: 0.2
   critic:
   - 128

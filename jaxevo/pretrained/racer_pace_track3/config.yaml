@@ -136,6 +136,7 @@ algorithm:
   epochs: 1
   discount: 0.99
   trace: 0.92
+  endless: true
   clip: 0.2
   critic:
   - 128
