@@ -14,10 +14,10 @@ controller:
   clip_inputs: false
   root_inputs: [ray]
   neuron: alif
-  constants: {jump: 0}
+  constants: {jump: 0, tau_ms: 500, threshold: 0.28}
   tick_ms: 100
   full_spikes: 100
-  synapse_ms: 0
+  synapse_ms: 5
   gain: 70
 algorithm: {name: ep}
 validation: {episodes: 128}

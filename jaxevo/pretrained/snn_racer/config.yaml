@@ -184,6 +184,9 @@ env:
   grid_place:
   opponent_pace: 1.0
   opponent_spread: 0.5
+  opponent_harshness: 0.0
+  opponent_whims: 0.0
+  opponent_experts: 0.0
   opponents_deg:
   - -170
   - -120
@@ -228,10 +231,12 @@ controller:
   tick_ms: 100
   full_spikes: 100.0
   keep_state: false
-  synapse_ms: 0.0
+  synapse_ms: 5.0
   smoothing: 0.0
   constants:
     jump: 0.0
+    tau_ms: 500.0
+    threshold: 0.28
   fields: 3
   readout: count
   stdp_ms: 10.0
@@ -264,6 +269,6 @@ versions:
   jaxevo: 0.2.0
   jax: 0.12.2
   llvmlite: 0.50.0
-  orbax-checkpoint: 0.12.13
+  orbax-checkpoint: 0.12.14
   gymnasium: 1.4.0
   evosax: 0.3.2
