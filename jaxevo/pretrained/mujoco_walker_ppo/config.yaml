@@ -1,7 +1,7 @@
 name: mujoco_walker_ppo
 seed: 0
 runs: 1
-generations: 11000
+generations: 8000
 population: 512
 episodes:
 engine: auto
@@ -38,7 +38,7 @@ controller:
 algorithm:
   name: ppo
   final_learning_rate: 5e-05
-  schedule_generations: 11000
+  schedule_generations: 8000
   schedule: cosine
   steps: 32
   hold: 1
@@ -61,9 +61,13 @@ validation:
   episodes: 64
   every: 500
 stages:
-- generation: 7500
+- generation: 1200
   env:
     options: {}
+  fitness: {}
+  episodes:
+- generation: 6500
+  env:
     ticks: 1000
   fitness: {}
   episodes:
