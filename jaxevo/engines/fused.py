@@ -10,7 +10,7 @@ import numpy as np
 from jaxevo._internal import devices, trees, turns
 from jaxevo._internal.trees import PyTree, Signature
 from jaxevo.engines import sharding, templates
-from jaxevo.fused import cpu, cuda, regrouping
+from jaxevo.fused import cpu, cuda, regrouping, translations
 from jaxevo.fused.code import INT, UINT, Unsupported, compiler_fault
 from jaxevo.fused.kernel import Program, call_in_jax
 from jaxevo.fused.loop import Loop
@@ -90,16 +90,18 @@ class FusedEngine:
         return None
 
     def _compile(self) -> cpu.CpuKernel | cuda.CudaKernel:
+        program = self._program
         if not self._on_cpu:
-            return cuda.CudaKernel(self._share(cuda.module_text(self._program)), self._patience_s)
+            return cuda.CudaKernel(self._text(cuda.module_text), self._patience_s)
         chip = cpu.host()
         width = cpu.vector_lanes(chip)
-        if regrouping.suits(self._program):
-            text = cpu.module_text(self._program, chip, width, regrouping.write_kernel)
-            return regrouping.RegroupingKernel(self._share(text), chip, width, self._program)
-        return cpu.CpuKernel(self._share(cpu.module_text(self._program, chip, width)), chip, width)
+        if regrouping.suits(program):
+            text = self._text(regrouping.module_text, chip, width)
+            return regrouping.RegroupingKernel(text, chip, width, program)
+        return cpu.CpuKernel(self._text(cpu.module_text, chip, width), chip, width)
 
-    def _share(self, text: str) -> str:
+    def _text(self, write: Callable[..., str], *target: object) -> str:
+        text = translations.remembered(write, self._program, *target)
         self._template = templates.template(text, self._program.shared.words + GROUP)
         return self._template.text
 

@@ -34,7 +34,7 @@ define void @kernel({_PARAMETERS}) nounwind {{
 _X86_ENTRY = f"""
 declare void @llvm.x86.sse.stmxcsr(ptr)
 declare void @llvm.x86.sse.ldmxcsr(ptr)
-define void @kernel({_PARAMETERS}) nounwind {{
+define void @kernel({_PARAMETERS}) nounwind "stackrealign" {{
   %usual = alloca i32
   %flushing = alloca i32
   store i32 u0x9FC0, ptr %flushing
@@ -44,7 +44,12 @@ define void @kernel({_PARAMETERS}) nounwind {{
   call void @llvm.x86.sse.ldmxcsr(ptr %usual)
   ret void
 }}
+!llvm.module.flags = !{{!999999999}}
+!999999999 = !{{i32 1, !"override-stack-alignment", i32 64}}
 """
+# On a stack that its caller has aligned, a spill goes through the frame pointer, in a byte less.
+# Long kernels wait for their instructions to be fetched, so that makes them faster.
+_X86_FRAME = ' "frame-pointer"="all"'
 
 
 def host() -> llvm.Chip:
@@ -77,7 +82,7 @@ def module_text(
     if x86:
         code.substitutes = code.substitutes | extremes.SUBSTITUTES
     write(code, program)
-    play = f"define internal void @play({_PARAMETERS}) noinline nounwind"
+    play = f"define internal void @play({_PARAMETERS}) noinline nounwind" + _X86_FRAME * x86
     entry = _X86_ENTRY if x86 else _ENTRY
     return "\n".join([play + " {", code.body(), "ret void }", entry, *code.declarations])
 

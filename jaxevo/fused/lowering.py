@@ -41,10 +41,13 @@ def rule(*primitives: str, fuses: bool = False) -> Callable[[Rule], Rule]:
     return enter
 
 
-def composite[F: Callable](primitive: str, core_ranks: Sequence[int] = ()) -> Callable[[F], F]:
+def composite[F: Callable](
+    primitive: str, core_ranks: Sequence[int] = (), knows_if_finite: bool = False
+) -> Callable[[F], F]:
     """Enters a rule that is written in JAX, as a function of the operands and the parameters.
 
     With `core_ranks`, it takes operands of those ranks and is mapped over their leading axes.
+    One that `knows_if_finite` has a parameter `finite`: whether `assume_finite` holds.
     """
 
     def enter(function: F) -> F:
@@ -52,7 +55,8 @@ def composite[F: Callable](primitive: str, core_ranks: Sequence[int] = ()) -> Ca
         def expand(code: Code, equation: JaxprEqn, *operands: Array) -> list[Array]:
             types = tuple(type_of(atom) for atom in equation.invars)
             batch = types[0].ndim - core_ranks[0] if core_ranks else 0
-            return lower(code, traced(function, types, batch, **equation.params), *operands)
+            params = equation.params | ({"finite": code.finite} if knows_if_finite else {})
+            return lower(code, traced(function, types, batch, **params), *operands)
 
         return function
 

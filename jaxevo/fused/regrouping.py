@@ -43,7 +43,12 @@ def suits(program: Program) -> bool:
     return bool(program.sort_key) and program.item.words + _saved(program).words <= _MAX_ROW_WORDS
 
 
-def write_kernel(code: Code, program: Program) -> None:
+def module_text(program: Program, chip: llvm.Chip, lanes: int) -> str:
+    """The LLVM module whose function `kernel` is one thread's work."""
+    return cpu.module_text(program, chip, lanes, _write_kernel)
+
+
+def _write_kernel(code: Code, program: Program) -> None:
     """Writes the body of the kernel, which plays one turn for each vector of places it takes."""
     layout, split = _saved(program), program.item.words
     item, saved, ticket = Columns(code, split), Columns(code, layout.words), Columns(code, 1)

@@ -14,6 +14,7 @@ from jaxevo.fused.code import INT, Code, Value, constant
 from jaxevo.fused.memory import Columns, Constants, Pairs
 
 LARGE = 320  # an array with more elements is large
+_MOST_IF_FINITE = 2048  # elements that are written out, since each zero then saves instructions
 MOST_WRITTEN_OUT = 4096  # instructions, or constants to fold, of one elementwise equation
 _MOST_LEAVES = 32  # of a formula
 
@@ -21,6 +22,11 @@ _MOST_LEAVES = 32  # of a formula
 def is_large(array: Array) -> bool:
     """Whether an array is worth a loop."""
     return arrays.size(array) > LARGE
+
+
+def is_written_out(code: Code, size: int) -> bool:
+    """Whether work on so many elements gets an instruction for each, and no loop."""
+    return size <= (_MOST_IF_FINITE if code.finite else LARGE)
 
 
 def allocate(code: Code, dtype: np.dtype, shape: tuple[int, ...]) -> View:
@@ -109,13 +115,13 @@ def lazily(
     shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
     size = math.prod(shape)
     if size * cost <= MOST_WRITTEN_OUT and (
-        size <= LARGE or all(arrays.numbers_of(x) is not None for x in operands)
+        is_written_out(code, size) or all(arrays.numbers_of(x) is not None for x in operands)
     ):
         return function(code, *operands)
     too_long = sum(1 for x in operands for _ in arrays.leaves(x)) > _MOST_LEAVES
     ready = (computed(code, x) if too_long or x.shape != shape else x for x in operands)
     formula = Formula(function, dtype, tuple(arrays.broadcast(x, shape) for x in ready))
-    if size > LARGE and cost == 1:
+    if cost == 1 and not is_written_out(code, size):
         return formula
     result = allocate(code, dtype, shape)  # at once, since a reader might write a formula out
     with sweep(code, result, formula) as (place, value):
@@ -225,7 +231,7 @@ def write(code: Code, target: Array, source: Array) -> None:
     in_registers = isinstance(source, np.ndarray) and (
         2 * len({x.text for x in _unrepeated(source).flat}) > source.size
     )
-    if in_registers or not is_large(source):
+    if in_registers or is_written_out(code, arrays.size(source)):
         store(code, target, source)
     else:
         with sweep(code, target, source) as (place, value):

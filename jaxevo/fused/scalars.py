@@ -117,6 +117,8 @@ def add(code: Code, x: Value, y: Value) -> Value:
     """The sum, rounded once if a term is a product."""
     if x.known == 0 or y.known == 0:
         return y if x.known == 0 else x
+    if code.finite and x.text == y.text and x.dtype.kind == "f":
+        return multiply(code, x, constant(2, x.dtype))
     for product, term in ((y, x), (x, y)):
         if factors := _fusable(code, product, term):
             return apply("fma", code, *factors, term)
@@ -142,6 +144,8 @@ def multiply(code: Code, x: Value, y: Value) -> Value:
         return y if x.known == 1 else x
     if (x.known == 0 or y.known == 0) and (code.finite or x.dtype.kind != "f"):
         return constant(0, x.dtype)
+    if code.finite and y.known == 0.5 and x.factors and x.factors[1].known == 2:
+        return x.factors[0]  # the mean of a symmetric matrix and its transpose
     product = apply("mul", code, x, y)
     if product.dtype.kind == "f" and product.known is None:
         product.factors = x, y

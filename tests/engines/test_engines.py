@@ -128,10 +128,11 @@ def test_a_host_that_cannot_launch_the_kernel_tells_the_others(monkeypatch, capl
 
 
 @pytest.mark.parametrize("part", ["llvm.build", "kernel.lower", "kernel._trace"])
-def test_no_fault_of_the_compiler_ends_an_auto_run(part, monkeypatch, caplog):
+def test_no_fault_of_the_compiler_ends_an_auto_run(part, monkeypatch, caplog, tmp_path):
     def broken(*_):
         raise KeyError("broken")
 
+    monkeypatch.setenv("JAXEVO_CACHE", str(tmp_path))
     monkeypatch.setattr(f"jaxevo.fused.{part}", broken)
     engine = compile_engine("auto", COLLATZ, np.int32(3), NUMBERS)
     assert (engine.name, engine(np.int32(3), NUMBERS).tolist()) == ("xla", STEPS)
@@ -303,8 +304,8 @@ def test_the_ptx_assembles(race, capability, tmp_path):
 )
 def test_the_kernel_compiles_to_the_vectors_of_other_chips(race, chip, multiply_add):
     program = Program(*race)
-    write = (regrouping.write_kernel,) if regrouping.suits(program) else ()
-    text = cpu.module_text(program, chip, cpu.vector_lanes(chip), *write)
+    back_end = regrouping if regrouping.suits(program) else cpu
+    text = back_end.module_text(program, chip, cpu.vector_lanes(chip))
     assembly = chip.machine().emit_assembly(llvm.optimise(text, chip))
     assert len(re.findall(multiply_add, assembly)) > 100
 

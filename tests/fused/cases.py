@@ -319,7 +319,7 @@ def wide(t, rows):
 
 
 LARGE = {
-    "cholesky": lambda s, t: jnp.linalg.cholesky(wide(t, 19) @ wide(t, 19).T - (t["k"] == 2)),
+    "cholesky": lambda s, t: jnp.linalg.cholesky(wide(t, 23) @ wide(t, 23).T - (t["k"] == 2)),
     "inverse": lambda s, t: jnp.linalg.inv(wide(t, 19)),
     "qr": lambda s, t: jnp.linalg.qr((wide(t, 19) + jnp.eye(19) / 3)[:, :18]),
     "sort": lambda s, t: jnp.argsort(t["long"]),

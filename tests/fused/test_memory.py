@@ -97,8 +97,10 @@ def part(rng, depth):
 @pytest.mark.parametrize("number", range(PROGRAMS // 30))
 def test_memory_is_reused_only_when_nothing_will_read_it(number, monkeypatch):
     rng = random.Random(f"{SEED} {number}")
-    monkeypatch.setattr(rolling, "LARGE", rng.choice([4, SIDE, 60]))
+    monkeypatch.setattr(rolling, "LARGE", large := rng.choice([4, SIDE, 60]))
+    monkeypatch.setattr(rolling, "_MOST_IF_FINITE", 2 * large)
     program = block(rng, depth=2)
+    program = fused.assume_finite(program) if number % 2 else program
     x, y = np.random.default_rng(number).integers(-99, 99, (2, 40, SIDE, SIDE), np.int32)
     items = x, y, x[:, 0, 1]
     expected = jax.jit(lambda items: lax.map(lambda item: program(*item), items))(items)

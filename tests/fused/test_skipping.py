@@ -131,3 +131,34 @@ def test_a_zero_that_a_loop_changes_is_not_taken_for_one(branches):
 
     ones = np.ones(16, np.float32)
     assert fused.vmap(fused.assume_finite(function), strict=True)(ones, ones).tolist() == [7] * 16
+
+
+@pytest.mark.parametrize("columns", [20, 27])
+def test_a_large_hessian_is_right_whichever_of_its_rows_count(columns):
+    """It has rows with one entry, as a joint's limits have, and full ones that loops take."""
+
+    def hessian(limits, contacts, weights, depths):
+        rows = jnp.concatenate([jnp.diag(limits), contacts])
+        return (rows.T * weights[None] * (depths < 0)[None]) @ rows
+
+    random_numbers, items, rows = np.random.default_rng(columns), 40, columns + 24
+    limits = random_numbers.integers(-3, 4, (items, columns))
+    contacts = random_numbers.integers(-3, 4, (items, 24, columns))
+    weights = random_numbers.integers(0, 4, (items, rows))
+    depths = random_numbers.normal(np.linspace(5, 0, items)[:, None], 1, (items, rows))
+    arguments = [np.float32(x) for x in (limits, contacts, weights, depths)]
+    found = fused.vmap(fused.assume_finite(hessian), strict=True)(*arguments)
+    np.testing.assert_array_equal(found, jax.vmap(hessian)(*arguments))
+
+
+@pytest.mark.parametrize("size", [13, 22, 27])
+def test_a_solver_of_any_size_agrees_with_lapack(size):
+    def solve(matrix, vector):
+        factor = jax.scipy.linalg.cho_factor((matrix + matrix.T) * 0.5)
+        return jax.scipy.linalg.cho_solve(factor, vector)
+
+    roots = np.random.default_rng(size).normal(size=(9, size, 2 * size)).astype(np.float32)
+    matrices, vectors = roots @ roots.mT, roots[..., 0]
+    found = fused.vmap(fused.assume_finite(solve), strict=True)(matrices, vectors)
+    expected = np.linalg.solve(np.float64(matrices), vectors[..., None])[..., 0]
+    np.testing.assert_allclose(found, expected, atol=1e-6)

@@ -6,6 +6,7 @@ from jaxevo.fused.rules import (  # noqa: F401
     elementwise,
     indexing,
     linalg,
+    products,
     random,
     reductions,
     shapes,

@@ -98,7 +98,8 @@ def _in_rows(code: Code, conditions: np.ndarray, chosen: Array, other: Array) ->
 
 def _stored_ahead(code: Code, array: Array) -> Array:
     """An array that a loop may index is stored once, before it. Unread stores are dropped."""
-    if rolling.is_large(array):
+    stays = isinstance(array, np.ndarray) and rolling.is_written_out(code, array.size)
+    if rolling.is_large(array) and not stays:
         return rolling.strided(code, array)
     if isinstance(array, np.ndarray) and array.size > FEW_IN_MEMORY:
         rolling.in_memory(code, array)

@@ -140,8 +140,11 @@ def _loaded_if_small(code: Code, array: Array) -> Array:
     return array if rolling.is_large(array) else arrays.elements(code, array)
 
 
-def _is_heavy(array: Array, updates: Array, starts_known: bool) -> bool:
+def _is_heavy(code: Code, array: Array, updates: Array, starts_known: bool) -> bool:
     """Whether an update is better done in memory than by a choice for each place."""
+    is_known = starts_known and arrays.numbers_of(array) is not None
+    if is_known and rolling.is_written_out(code, max(map(arrays.size, (array, updates)))):
+        return False  # in memory, its zeros would be forgotten
     if not isinstance(array, np.ndarray) and rolling.is_large(array):
         return True
     if starts_known:
@@ -161,7 +164,7 @@ def _update_slice(
     corner = _clamp_all(code, _scalars(code, starts), array.shape, new.shape)
     if not arrays.size(new):
         return array
-    if _is_heavy(array, arrays.part(new, None), all(x.known is not None for x in corner)):
+    if _is_heavy(code, array, arrays.part(new, None), all(x.known is not None for x in corner)):
         new = _loaded_if_small(code, new)
         stored = rolling.writable(code, array, new)
         rolling.write(code, rolling.block(code, stored, corner, new.shape), new)
@@ -298,7 +301,7 @@ def _scatter(code: Code, equation: JaxprEqn, array: Array, indices: Array, new: 
         return np.expand_dims(x.reshape(count, *x.shape[x.ndim - len(spans) :]), single)
 
     updates = arrays.rearrange(new, stacked)
-    heavy = _is_heavy(array, updates, arrays.numbers_of(indices) is not None)
+    heavy = _is_heavy(code, array, updates, arrays.numbers_of(indices) is not None)
     result = (
         rolling.writable(code, array, indices, new)
         if heavy

@@ -11,6 +11,7 @@ from jax import Array, lax
 from jaxevo.fused.lowering import composite
 
 _MOST_ROWS = 12  # of a factorisation that is written out
+_MOST_CHOLESKY_ROWS = 21  # with fewer than 8 rows of tiles, loops would keep them in registers
 _MOST_PRODUCTS = 1024  # of a substitution that is written out
 _TILE = 3  # rows that a loop works on at once: its sums and operands fill 15 registers
 
@@ -30,44 +31,52 @@ def _cholesky_written_out(matrix: Array) -> Array:
 
 
 def _cholesky_in_loops(matrix: Array) -> Array:
-    """In place, a square tile at a time. Rows of the identity fill up the last tiles."""
-    size, square = len(matrix), (_TILE, _TILE)
+    """In place, on the lower triangle's square tiles. Rows of the identity fill up the last."""
+    size = len(matrix)
     tiles = -(-size // _TILE)
     extra = np.arange(size, tiles * _TILE)
     padded = jnp.pad(matrix, (0, len(extra))).at[extra, extra].set(1)
+    packed = padded.reshape(tiles, _TILE, tiles, _TILE).swapaxes(1, 2)[np.tril_indices(tiles)]
+
+    def place[T: (Array, np.ndarray)](i: T, j: T) -> T:
+        return (i * (i + 1) >> 1) + j
 
     def remainder(a: Array, i: Array, j: Array) -> Array:
         """A tile, less what the columns before it account for."""
 
         def subtract(k: Array, tile: Array) -> Array:
-            return tile - _slice(a, (i, k), (_TILE, 1)) * _slice(a, (j, k), (_TILE, 1)).T
+            left, right = _row(a, place(i, k)), _row(a, place(j, k))
+            for column in range(_TILE):
+                tile -= left[:, column, None] * right[None, :, column]
+            return tile
 
-        return lax.fori_loop(0, j, subtract, _slice(a, (i, j), square))
+        return lax.fori_loop(0, j, subtract, _row(a, place(i, j)))
 
-    def panel(number: Array, a: Array) -> Array:
-        j = number * _TILE
+    def panel(j: Array, a: Array) -> Array:
         diagonal = _cholesky_written_out(remainder(a, j, j))
         inverses = 1 / jnp.diagonal(diagonal)
 
-        def below(row: Array, a: Array) -> Array:
-            tile, solved = remainder(a, row * _TILE, j), jnp.zeros((_TILE, 0), a.dtype)
+        def below(i: Array, a: Array) -> Array:
+            tile, solved = remainder(a, i, j), jnp.zeros((_TILE, 0), a.dtype)
             for k in range(_TILE):
                 column = (tile[:, k] - solved @ diagonal[k, :k]) * inverses[k]
                 solved = jnp.concatenate([solved, column[:, None]], axis=1)
-            return _update(a, solved, (row * _TILE, j))
+            return _update(a, solved[None], (place(i, j), 0, 0))
 
-        return lax.fori_loop(number + 1, tiles, below, _update(a, diagonal, (j, j)))
+        return lax.fori_loop(j + 1, tiles, below, _update(a, diagonal[None], (place(j, j), 0, 0)))
 
-    return lax.fori_loop(0, tiles, panel, padded)[:size, :size]
+    column, row = np.sort(np.indices((tiles, tiles)), axis=0)
+    square = lax.fori_loop(0, tiles, panel, packed)[place(row, column)]
+    return square.swapaxes(1, 2).reshape(padded.shape)[:size, :size]
 
 
-@composite("cholesky", core_ranks=(2,))
-def _cholesky(matrix: Array) -> Array:
+@composite("cholesky", core_ranks=(2,), knows_if_finite=True)
+def _cholesky(matrix: Array, finite: bool) -> Array:
     """From the lower triangle. All NaN unless it is positive definite. JAX clears the rest."""
     size = len(matrix)
-    factor = (_cholesky_written_out if size <= _MOST_ROWS else _cholesky_in_loops)(matrix)
+    factor = (_cholesky_written_out if size <= _MOST_CHOLESKY_ROWS else _cholesky_in_loops)(matrix)
     definite = (factor[np.diag_indices(size)] > 0).all()
-    return jnp.where(definite, factor, jnp.nan)
+    return factor if finite else jnp.where(definite, factor, jnp.nan)
 
 
 @composite("triangular_solve", core_ranks=(2, 2))

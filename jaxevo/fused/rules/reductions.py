@@ -14,18 +14,14 @@ from jax import lax
 from jax.extend.core import ClosedJaxpr, JaxprEqn, jaxpr_as_fun
 
 from jaxevo.fused import arrays, rolling, scalars
-from jaxevo.fused.arrays import Array, Formula
+from jaxevo.fused.arrays import Array
 from jaxevo.fused.carry import Carry
-from jaxevo.fused.code import BOOL, INT, Code, Value, Variable, constant
+from jaxevo.fused.code import Code, Value, constant
 from jaxevo.fused.lowering import composite, lower, result_type, rule, traced, type_of
-from jaxevo.fused.memory import address, from_word, to_word
 from jaxevo.fused.rules.elementwise import OPERATIONS
 from jaxevo.fused.scalars import apply, select
 
-_SUMS_AT_ONCE = 8  # enough independent chains to hide latency, few enough to stay in registers
-_MOST_PRODUCTS = 512  # of a dot that is written out
-_PER_SPILL = 4  # products that cost as much as moving a register to memory, for a loop
-_PER_FINITE_SPILL = 6  # more, since `skipping` jumps over many of them
+SUMS_AT_ONCE = 8  # enough independent chains to hide latency, few enough to stay in registers
 _SHORT = 6  # terms of a sum that need no loop of their own
 _COMBINERS = {"sum": "add", "prod": "mul"}
 
@@ -41,7 +37,7 @@ def identity(name: str, dtype: np.dtype) -> Value:
     return constant({"mul": 1, "and": -1, "max": lowest, "min": highest}.get(name, 0), dtype)
 
 
-def _grouped(array: Array, *groups: Sequence[int]) -> Array:
+def grouped(array: Array, *groups: Sequence[int]) -> Array:
     """One axis for all axes that are in no group, and then one for each group."""
     named = [axis for group in groups for axis in group]
     rest = [axis for axis in range(len(array.shape)) if axis not in named]
@@ -49,27 +45,22 @@ def _grouped(array: Array, *groups: Sequence[int]) -> Array:
     return arrays.rearrange(array, lambda x: x.transpose(rest + named).reshape(shape))
 
 
-def _fold(code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array) -> Array:
+def fold(code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array) -> Array:
     """Combines `term` of equal-shaped arrays' elements along their last axis, left to right."""
     *shape, length = operands[0].shape
     count = math.prod(shape)
     rows = [arrays.rearrange(x, lambda x: x.reshape(count, length)) for x in operands]
     totals = np.full(count, identity(name, dtype), object)
-    for start, column in itertools.product(range(0, count, _SUMS_AT_ONCE), range(length)):
-        some = slice(start, start + _SUMS_AT_ONCE)
+    for start, column in itertools.product(range(0, count, SUMS_AT_ONCE), range(length)):
+        some = slice(start, start + SUMS_AT_ONCE)
         terms = arrays.each(term, code, *(arrays.part(x, some, column) for x in rows))
         totals[some] = arrays.each(OPERATIONS[name], code, totals[some], terms) if column else terms
     return totals.reshape(shape)
 
 
-def _fold_one_triangle(
-    code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array
-) -> Array:
-    """As `_fold`, for arrays of [1, rows, rows, terms] whose result is symmetric."""
-    rows = operands[0].shape[1]
-    triangle = (arrays.part(x, 0, *np.tril_indices(rows)) for x in operands)
-    column, row = np.sort(np.indices((rows, rows)), axis=0)
-    return arrays.part(_fold(code, name, term, dtype, *triangle), row * (row + 1) // 2 + column)
+def tile_rows(code: Code) -> int:
+    """How many rows of four sums fill the registers."""
+    return 3 if code.lanes == 8 else 4
 
 
 @contextlib.contextmanager
@@ -85,7 +76,7 @@ def _tiles(code: Code, length: int, most: int) -> Iterator[tuple[Value, int]]:
         yield scalars.with_number("min", code, start, length - size), size
 
 
-def _all_terms(code: Code, *operands: Array) -> tuple[Value, Terms]:
+def all_terms(code: Code, *operands: Array) -> tuple[Value, Terms]:
     """How many terms each sum has, and the operands' elements for the n-th of a tile of sums."""
 
     def nth(n: Value, j: Value, width: int) -> list[Array]:
@@ -95,42 +86,16 @@ def _all_terms(code: Code, *operands: Array) -> tuple[Value, Terms]:
     return constant(operands[0].shape[3]), nth
 
 
-def _nonzero_terms(code: Code, left: Array, right: Array) -> tuple[Value, Terms]:
-    """As `_all_terms`, without those whose left factors are zero in all lanes that matter."""
-    (_, height, _, length), dtype = left.shape, arrays.dtype_of(left)
-    kept = rolling.allocate(code, dtype, (length, height))
-    places, count = code.allocate(f"[{length} x i32]"), Variable(code, arrays.ZERO, varying=False)
-    with code.repeat(length) as k:
-        n, column = count.get(), _all_terms(code, left)[1](k, arrays.ZERO, 1)[0]
-        factors = arrays.elements(code, column).reshape(1, height)
-        rolling.store(code, rolling.block(code, kept, [n], [1]), factors)
-        code.do(f"store i32 {k.text}, ptr {address(code, places, n)}", places)
-        bits = reduce(partial(apply, "or", code), (to_word(code, x) for x in factors.flat))
-        counts = scalars.with_number("ne", code, from_word(code, bits, dtype), 0)
-        counts = code.any(scalars.both(code, code.mask, counts))
-        count.set(scalars.add(code, n, scalars.convert(code, counts, INT)))
-
-    def nth(n: Value, j: Value, width: int) -> list[Array]:
-        k = Value(code.assign(f"load i32, ptr {address(code, places, n)}", pure=False), INT)
-        parts = _all_terms(code, left, right)[1](k, j, width)
-        if isinstance(left, Formula):  # otherwise nothing reads what was kept, and that is dropped
-            column = arrays.part(rolling.block(code, kept, [n], [1]), ..., None, None)
-            parts[0] = arrays.broadcast(column, parts[1].shape)
-        return parts
-
-    return count.get(), nth
-
-
-def _fold_in_loops(
-    code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array, terms: Any = _all_terms
+def fold_in_loops(
+    code: Code, name: str, term: Term, dtype: np.dtype, *operands: Array, terms: Any = all_terms
 ) -> Array:
-    """As `_fold`, for strided arrays of [batch, rows, columns, terms], a tile at a time."""
+    """As `fold`, for strided arrays of [batch, rows, columns, terms], a tile at a time."""
     batch, rows, columns, length = operands[0].shape
     if columns == 1 < rows:
         turned = (arrays.rearrange(x, lambda x: x.swapaxes(1, 2)) for x in reversed(operands))
-        return _fold_in_loops(code, name, term, dtype, *turned, terms=terms)
+        return fold_in_loops(code, name, term, dtype, *turned, terms=terms)
     result = rolling.allocate(code, dtype, (batch, rows, columns))
-    most = (1, _SUMS_AT_ONCE) if rows == 1 else (3 if code.lanes == 8 else 4, 4)  # fill registers
+    most = (1, SUMS_AT_ONCE) if rows == 1 else (tile_rows(code), 4)
     with _tiles(code, batch, 1) as (b, _), _tiles(code, rows, most[0]) as (i, height):
         strips = [rolling.block(code, x, [b, i], (1, height)) for x in operands]
         count, nth = terms(code, *strips)
@@ -162,11 +127,11 @@ def _needs_loops(array: Array) -> bool:
 @rule(*(f"reduce_{name}" for name in ("sum", "prod", "max", "min", "and", "or", "xor")), fuses=True)
 def _reduce(code: Code, equation: JaxprEqn, array: Array) -> Array:
     name, result = equation.primitive.name.removeprefix("reduce_"), result_type(equation)
-    rows, fold = _grouped(array, equation.params["axes"]), _fold
+    rows, combine_all = grouped(array, equation.params["axes"]), fold
     if _needs_loops(rows):
         rows = rolling.strided(code, arrays.part(rows, None, slice(None), None))
-        fold = _fold_in_loops
-    totals = fold(code, _COMBINERS.get(name, name), lambda _, x: x, result.dtype, rows)
+        combine_all = fold_in_loops
+    totals = combine_all(code, _COMBINERS.get(name, name), lambda _, x: x, result.dtype, rows)
     return arrays.rearrange(totals, lambda x: x.reshape(result.shape))
 
 
@@ -180,67 +145,6 @@ def _reduce_by_jaxpr(*operands: jax.Array, jaxpr: ClosedJaxpr, dimensions: tuple
         combine = jax.vmap(combine)
     firsts = [jnp.broadcast_to(x, terms[0].shape[1:]) for x in operands[count:]]
     return lax.scan(lambda totals, row: (combine(*totals, *row), None), firsts, terms)[0]
-
-
-def _is_zero(array: Array) -> bool:
-    return (numbers := arrays.numbers_of(array)) is not None and not numbers.any()
-
-
-def _weights(product: Value, factor: Value) -> tuple[str, ...] | None:
-    """The names of what a factor was multiplied by to give this product, if it was."""
-    if product.text == factor.text:
-        return ()
-    for first, second in itertools.permutations(product.factors or (), 2):
-        if (inner := _weights(first, factor)) is not None:
-            return *inner, second.text
-    return None
-
-
-def _is_symmetric(left: Array, right: Array) -> bool:
-    """Whether grouped operands have the form `(J.T * weights) @ J`, as a solver's Hessian has."""
-    if not (isinstance(left, np.ndarray) and isinstance(right, np.ndarray)):
-        return False
-    if left.shape != right.shape or left.shape[1] != 1:
-        return False
-    for column in zip(left[:, 0].T, right[:, 0].T, strict=True):
-        pairs = zip(*column, strict=True)
-        weights = {_weights(x, y) for x, y in pairs if not x.known == 0 == y.known}
-        if None in weights or len(weights) > 1:
-            return False
-    return True
-
-
-@rule("dot_general", fuses=True)
-def _dot(code: Code, equation: JaxprEqn, left: Array, right: Array) -> Array:
-    summed, batched = equation.params["dimension_numbers"]
-    result, fold = result_type(equation), _fold
-    if code.finite and any(_is_zero(x) for x in (left, right)):
-        return arrays.zeros(result)
-    left, right = map(_grouped, (left, rolling.computed(code, right)), batched, summed)
-    shape = (left.shape[1], left.shape[0], right.shape[0], left.shape[2])
-    to_spill = sum(x.size for x in (left, right) if isinstance(x, np.ndarray))
-    per_spill = _PER_FINITE_SPILL if code.finite else _PER_SPILL
-    loops = math.prod(shape) > max(_MOST_PRODUCTS, per_spill * to_spill)
-    skips = loops and code.finite and min(max(shape[1:3]), shape[3]) >= _SUMS_AT_ONCE
-    if not (skips and shape[2] > 1):  # which reads each element of the left once
-        left = rolling.computed(code, left)
-    if loops:
-        left, right = rolling.strided(code, left), rolling.strided(code, right)
-        fold = partial(_fold_in_loops, terms=_nonzero_terms if skips else _all_terms)
-
-    def spread(array: Array, new_axis: int) -> Array:
-        widened = arrays.rearrange(array, lambda x: np.expand_dims(x.swapaxes(0, 1), new_axis))
-        return arrays.broadcast(widened, shape)
-
-    def product(code: Code, x: Value, y: Value) -> Value:
-        x, y = scalars.convert(code, x, result.dtype), scalars.convert(code, y, result.dtype)
-        return scalars.multiply(code, x, y)
-
-    name = "or" if result.dtype == BOOL else "add"
-    if code.finite and not loops and _is_symmetric(left, right):
-        fold = _fold_one_triangle
-    totals = fold(code, name, product, result.dtype, spread(left, 2), spread(right, 1))
-    return arrays.rearrange(totals, lambda x: x.reshape(result.shape))
 
 
 def _in_jax(function: Callable, code: Code, equation: JaxprEqn, array: Array) -> list[Array]:
@@ -293,7 +197,7 @@ def _argmax(code: Code, equation: JaxprEqn, array: Array) -> Array:
         return rolling.each(
             partial(scalars.convert, dtype=result.dtype), result.dtype, code, *places
         )
-    rows = arrays.elements(code, _grouped(array, equation.params["axes"]))
+    rows = arrays.elements(code, grouped(array, equation.params["axes"]))
     best = rows[:, 0]
     where: np.ndarray = np.full(len(rows), constant(0, result.dtype), object)
     for column in range(1, rows.shape[1]):

@@ -1,0 +1,135 @@
+"""Products of the form `(J.T * weights) @ J`, which solvers spend most of their time on.
+
+The result is symmetric, so one triangle is enough. Rows of J that are mostly zero are written out.
+Loops take the others, if they are many, and pass over those whose weight is zero in all lanes.
+"""
+
+import itertools
+from functools import partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxevo.fused import arrays, rolling, scalars
+from jaxevo.fused.arrays import ZERO, Array
+from jaxevo.fused.carry import Carry
+from jaxevo.fused.code import INT, Code, Value, Variable, constant
+from jaxevo.fused.memory import address, from_word, to_word
+from jaxevo.fused.rules.reductions import fold, tile_rows
+
+_MOST_PRODUCTS = 4096  # of full rows that are written out
+
+Factors = tuple[Value, ...]
+
+
+class NonzeroRows:
+    """A list that keeps only the rows that are not all zero in the lanes that matter."""
+
+    def __init__(self, code: Code, dtype: np.dtype, most: int, width: int) -> None:
+        self._code, self._rows = code, rolling.allocate(code, dtype, (most, width))
+        self._places = code.allocate(f"[{most} x i32]")
+        self.count = Variable(code, ZERO, varying=False)
+
+    def offer(self, place: Value, row: np.ndarray) -> None:
+        """Appends a row without a branch: the next one overwrites it unless it counts."""
+        code, n = self._code, self.count.get()
+        rolling.store(code, self.row(n), row.reshape(1, -1))
+        code.do(f"store i32 {place.text}, ptr {address(code, self._places, n)}", self._places)
+        bits = reduce(partial(scalars.apply, "or", code), (to_word(code, x) for x in row.flat))
+        counts = scalars.with_number("ne", code, from_word(code, bits, self._rows.dtype), 0)
+        counts = code.any(scalars.both(code, code.mask, counts))
+        self.count.set(scalars.add(code, n, scalars.convert(code, counts, INT)))
+
+    def row(self, n: Value) -> Array:
+        """The n-th row that was kept, as a matrix of one row."""
+        return rolling.block(self._code, self._rows, [n], [1])
+
+    def place(self, n: Value) -> Value:
+        """The place with which the n-th row was offered."""
+        at = address(self._code, self._places, n)
+        return Value(self._code.assign(f"load i32, ptr {at}", pure=False), INT)
+
+
+class Hessian(NamedTuple):
+    """The operands of such a product."""
+
+    weighted: np.ndarray  # [rows, columns]
+    plain: np.ndarray  # J
+    weights: list[Factors]  # of each row
+
+
+def _factors(product: Value, plain: Value) -> Factors | None:
+    """What a value was multiplied by to give this product, if it was."""
+    if product.text == plain.text:
+        return ()
+    for first, second in itertools.permutations(product.factors or (), 2):
+        if (inner := _factors(first, plain)) is not None:
+            return *inner, second
+    return None
+
+
+def recognised(left: Array, right: Array, dtype: np.dtype) -> Hessian | None:
+    """The parts of a product of operands [columns, 1, rows], if it has this form."""
+    if not (isinstance(left, np.ndarray) and isinstance(right, np.ndarray)):
+        return None
+    if left.shape != right.shape or left.shape[1] != 1 or not left.size:
+        return None
+    if dtype.kind != "f" or arrays.dtype_of(left) != dtype or arrays.dtype_of(right) != dtype:
+        return None
+    hessian = Hessian(left[:, 0].T, right[:, 0].T, [])
+    for row in zip(hessian.weighted, hessian.plain, strict=True):
+        found = [_factors(x, y) for x, y in zip(*row, strict=True) if not x.known == 0 == y.known]
+        names = {None if x is None else tuple(factor.text for factor in x) for x in found}
+        if None in names or len(names) > 1:
+            return None
+        hessian.weights.append(next(filter(None, found), ()))
+    return hessian
+
+
+def product(code: Code, hessian: Hessian) -> np.ndarray:
+    """The whole symmetric matrix."""
+    weighted, plain, weights = hessian
+    size, dtype = plain.shape[1], arrays.dtype_of(plain)
+    i, j = np.tril_indices(size)
+    full = np.array([2 * sum(x.known != 0 for x in row) > size for row in plain])
+    looped = full & (full.sum() * len(i) > _MOST_PRODUCTS)
+    terms = weighted[~looped].T[i], plain[~looped].T[j]
+    lower = fold(code, "add", scalars.multiply, dtype, *terms)
+    if looped.any():
+        multiply, one = partial(scalars.multiply, code), constant(1, dtype)
+        scales = [reduce(multiply, x, one) for x in itertools.compress(weights, looped)]
+        rest = _lower_triangle_in_loops(code, plain[looped], scales)
+        lower = arrays.each(scalars.add, code, arrays.part(rest, i, j), lower)
+    column, row = np.sort(np.indices((size, size)), axis=0)
+    return arrays.elements(code, lower)[row * (row + 1) // 2 + column]
+
+
+def _lower_triangle_in_loops(code: Code, rows: np.ndarray, weights: list[Value]) -> Array:
+    """A square tile at a time. The last two on each axis may overlap."""
+    size, dtype = rows.shape[1], arrays.dtype_of(rows)
+    side, stored = min(tile_rows(code), size), rolling.in_memory(code, rows)
+    kept = NonzeroRows(code, dtype, len(rows), 1)
+    for row, weight in enumerate(weights):
+        kept.offer(constant(row), np.array(weight))
+    result = rolling.allocate(code, dtype, (size, size))
+
+    def start(tile: Value) -> Value:
+        first = scalars.multiply(code, tile, constant(side))
+        return scalars.with_number("min", code, first, size - side)
+
+    with (
+        code.repeat(-(-size // side)) as i,
+        code.repeat(scalars.add(code, i, constant(1))) as j,
+    ):
+        corner = start(i), start(j)
+        sums = Carry(code, [np.full((side, side), constant(0, dtype), object)])
+        with code.repeat(kept.count.get()) as n:
+            place, totals = kept.place(n), arrays.elements(code, *sums.get())
+            left, right = (rolling.block(code, stored, [place, at], (1, side)) for at in corner)
+            (scaled,) = arrays.each(scalars.multiply, code, left, kept.row(n))
+            for at in range(side):  # in this order, few loads are held at once
+                terms = arrays.each(scalars.multiply, code, scaled, arrays.part(right, 0, at))
+                totals[:, at] = arrays.each(scalars.add, code, totals[:, at], terms)
+            sums.set([totals])
+        rolling.store(code, rolling.block(code, result, corner, (side, side)), *sums.get())
+    return result
