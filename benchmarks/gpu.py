@@ -26,7 +26,7 @@ from jaxevo.config.parsing import Keys
 SHARES = {"check": 5, "throughput": 4, "paper": 4, "mujoco": 4, "dqn": 2, "registers": 1}
 
 FAMILIES: dict[str, tuple[str, Keys]] = {
-    "MuJoCo": ("mujoco_cheetah", {}),  # first, since it is the slowest to compile
+    "MuJoCo": ("mujoco_cheetah_es", {}),  # first, since it is the slowest to compile
     "spiking, circuit": ("snn_track3", {"env": {"ticks": 3000}}),
     "sigmoid, circuit": ("sigmoid_track3", {"env": {"ticks": 3000}}),
     "hidden neurons": ("snn_best_track2", {"env": {"ticks": 3000}}),
@@ -34,7 +34,7 @@ FAMILIES: dict[str, tuple[str, Keys]] = {
     "spiking, CarRacing": ("carracing_snn", {}),
     "gymnax": ("cartpole_snn", {}),
 }
-_SMALL_MUJOCO = "mujoco_cheetah", {"env": {"id": "CartpoleSwingup", "ticks": 20}}
+_SMALL_MUJOCO = "mujoco_cheetah_es", {"env": {"id": "CartpoleSwingup", "ticks": 20}}
 _SMALL_PAPER = {"runs": 2, "generations": 2, "env": {"ticks": 100}}
 _SMALL_DQN = {
     "generations": 1,

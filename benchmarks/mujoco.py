@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from jaxevo.envs.playground.env import Playground
 
 _WAYS = ("fused", "vmap", "rollout", "replay", "envpool")
-_HIDDEN, _SIGMA = 16, 0.2  # the step size is that of mujoco_cheetah
+_HIDDEN, _SIGMA = 16, 0.2  # the step size is that of mujoco_cheetah_es
 _ENVPOOL_NAMES = {
     "BallInCup": "BallInCupCatch",
     "PointMass": "PointMassEasy",
@@ -82,7 +82,7 @@ def _train(env: "Playground", way: str, options: Options) -> Row:
         "stages": [],
         "validation": None,
     }
-    config, parts = resolve(read_experiment("mujoco_cheetah"), keys, trust=False)
+    config, parts = resolve(read_experiment("mujoco_cheetah_es"), keys, trust=False)
     training, began = Training(config, **parts), time.process_time()
     training.start(None)
     ready = time.process_time()

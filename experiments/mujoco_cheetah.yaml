@@ -1,23 +1,26 @@
-# MuJoCo's cheetah learns to run.
-generations: 2900
+# MuJoCo's cheetah learns to run with policy gradients.
+generations: 3000
 population: 512
-env: {name: playground, id: CheetahRun, ticks: 400}
+env: {name: playground, id: CheetahRun}
 controller:
   name: sigmoid
-  hidden: [32]
+  hidden: [64, 32]
   skip: true
   activation: hard_tanh
   output: linear
   normalise: true
   centred: true
-  init_scale: 0.1
+  clip_inputs: false
+  init_scale: 0.4
 algorithm:
-  name: open_es
-  sigma: 0.2
-  final_sigma: 0.06
-  learning_rate: 0.05
-  final_learning_rate: 0.005
+  name: ppo
+  hold: 2
+  sigma: 0.7
+  final_sigma: 0.15
+  learning_rate: 0.001
+  final_learning_rate: 0.00005
   schedule_generations: 3000
-validation: {episodes: 128, every: 25}
-stages:  # Short episodes find a gait sooner, and several whole ones teach it not to tumble.
-  - {generation: 2650, episodes: 6, env: {ticks: 1000}}
+  discount: 0.985
+  trace: 0.92
+  endless: true
+validation: {episodes: 128, every: 200}

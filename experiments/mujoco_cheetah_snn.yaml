@@ -1,5 +1,5 @@
 # The sigmoid cheetah, converted to 44 spiking neurons.
-start_from: pretrained:mujoco_cheetah
+start_from: pretrained:mujoco_cheetah_es
 generations: 1
 population: 4
 env: {name: playground, id: CheetahRun}

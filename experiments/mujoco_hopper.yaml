@@ -1,25 +1,9 @@
-# MuJoCo's hopper learns to get up and hop.
-generations: 1123
-population: 256
-env: {name: playground, id: HopperStand, ticks: 150, options: {sim_dt: 0.01}}
-controller:
-  name: sigmoid
-  hidden: []
-  skip: true
-  activation: tanh
-  output: linear
-  normalise: true
-  centred: true
-  init_scale: 0.1
-algorithm:
-  name: ars
-  elite: 0.125
-  sigma: 1.5
-  final_sigma: 1.0
-  learning_rate: 0.8
-  final_learning_rate: 0.2
-  schedule_generations: 1250
-validation: {episodes: 32, every: 50}
+# MuJoCo's hopper learns to get up and hop with policy gradients.
+extends: mujoco_walker
+generations: 9000
+env: {id: HopperStand, ticks: 300, options: {sim_dt: 0.01}}
+algorithm: {schedule_generations: 9000}
 stages:  # It learns to stand first, in coarser physics: lying down, it earns nothing for speed.
-  - {generation: 400, env: {id: HopperHop, ticks: 200}}
-  - {generation: 1120, env: {options: {}, ticks: 1000}}
+  - {generation: 400, env: {id: HopperHop}}
+  - {generation: 3000, env: {options: {}}}
+  - {generation: 7500, env: {ticks: 1000}}

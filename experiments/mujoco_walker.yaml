@@ -1,17 +1,17 @@
-# MuJoCo's walker learns to get up and run.
-generations: 9030
-population: 256
-env: {name: playground, id: WalkerRun, ticks: 200, options: {sim_dt: 0.0125}}
-controller:
-  name: sigmoid
-  hidden: [32, 16]
-  activation: hard_tanh
-  output: linear
-  normalise: true
-  centred: true
-algorithm: {name: open_es, sigma: 0.15, learning_rate: 0.03}
-validation: {episodes: 64, every: 50}
-stages:  # Short episodes in coarse physics cost less. The last stage is the task as published.
-  - {generation: 3000, env: {ticks: 300}}
-  - {generation: 7000, episodes: 2}
-  - {generation: 9000, env: {options: {}, ticks: 1000}}
+# MuJoCo's walker learns to get up and run with policy gradients.
+extends: mujoco_cheetah
+generations: 8000
+env: {id: WalkerRun, ticks: 400, options: {sim_dt: 0.0125}}
+controller: {hidden: [128, 64], init_scale: 0.25}
+algorithm:
+  hold: 1
+  sigma: 1
+  final_sigma: 0.2
+  learning_rate: 0.003
+  schedule_generations: 8000
+  discount: 0.99
+  trace: 0.9
+validation: {episodes: 64, every: 500}
+stages:  # Coarse physics costs less. The last stage is the task as published.
+  - {generation: 1200, env: {options: {}}}
+  - {generation: 6500, env: {ticks: 1000}}

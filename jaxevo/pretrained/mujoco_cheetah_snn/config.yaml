@@ -61,7 +61,7 @@ validation:
   episodes: 32
   every: 10
 stages: []
-start_from: pretrained:mujoco_cheetah
+start_from: pretrained:mujoco_cheetah_es
 coevolution:
 versions:
   format: 2

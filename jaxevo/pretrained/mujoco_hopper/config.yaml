@@ -1,8 +1,8 @@
 name: mujoco_hopper
 seed: 0
 runs: 1
-generations: 1123
-population: 256
+generations: 9000
+population: 512
 episodes:
 engine: auto
 simulator:
@@ -11,19 +11,21 @@ env:
   id: HopperStand
   options:
     sim_dt: 0.01
-  ticks: 150
+  ticks: 300
   unbounded: 3.0
 controller:
   name: sigmoid
-  hidden: []
+  hidden:
+  - 128
+  - 64
   recurrent: false
   skip: true
   bias: true
   centred: true
-  clip_inputs: true
+  clip_inputs: false
   root_inputs: []
   action_scale: {}
-  init_scale: 0.1
+  init_scale: 0.25
   normalise: true
   prune: 0.0
   plasticity:
@@ -31,31 +33,46 @@ controller:
   learning_rate: 0.0005
   forget_ticks: 250.0
   evolve_topology: false
-  activation: tanh
+  activation: hard_tanh
   output: linear
 algorithm:
-  name: ars
-  final_learning_rate: 0.2
-  schedule_generations: 1250
+  name: ppo
+  final_learning_rate: 5e-05
+  schedule_generations: 9000
   schedule: cosine
-  sigma: 1.5
-  learning_rate: 0.8
-  elite: 0.125
-  final_sigma: 1.0
+  steps: 32
+  hold: 1
+  sigma: 1.0
+  final_sigma: 0.2
+  learning_rate: 0.003
+  batch: 2048
+  epochs: 1
+  discount: 0.99
+  trace: 0.9
+  endless: true
+  clip: 0.2
+  critic:
+  - 128
+  - 64
+  warmup: 5
+  seeds: 1024
 fitness: {}
 validation:
-  episodes: 32
-  every: 50
+  episodes: 64
+  every: 500
 stages:
 - generation: 400
   env:
     id: HopperHop
-    ticks: 200
   fitness: {}
   episodes:
-- generation: 1120
+- generation: 3000
   env:
     options: {}
+  fitness: {}
+  episodes:
+- generation: 7500
+  env:
     ticks: 1000
   fitness: {}
   episodes:
@@ -67,6 +84,6 @@ versions:
   jaxevo: 0.2.0
   jax: 0.12.2
   llvmlite: 0.50.0
-  orbax-checkpoint: 0.12.13
+  orbax-checkpoint: 0.12.14
   gymnasium: 1.4.0
   evosax: 0.3.2

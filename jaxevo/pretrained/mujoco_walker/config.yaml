@@ -1,8 +1,8 @@
 name: mujoco_walker
 seed: 0
 runs: 1
-generations: 9030
-population: 256
+generations: 8000
+population: 512
 episodes:
 engine: auto
 simulator:
@@ -11,21 +11,21 @@ env:
   id: WalkerRun
   options:
     sim_dt: 0.0125
-  ticks: 200
+  ticks: 400
   unbounded: 3.0
 controller:
   name: sigmoid
   hidden:
-  - 32
-  - 16
+  - 128
+  - 64
   recurrent: false
-  skip: false
+  skip: true
   bias: true
   centred: true
-  clip_inputs: true
+  clip_inputs: false
   root_inputs: []
   action_scale: {}
-  init_scale: 1.0
+  init_scale: 0.25
   normalise: true
   prune: 0.0
   plasticity:
@@ -36,33 +36,38 @@ controller:
   activation: hard_tanh
   output: linear
 algorithm:
-  name: open_es
-  sigma: 0.15
-  min_sigma: 0.001
-  max_sigma: 10.0
-  final_learning_rate:
-  schedule_generations:
+  name: ppo
+  final_learning_rate: 5e-05
+  schedule_generations: 8000
   schedule: cosine
-  optimizer: adam
-  learning_rate: 0.03
-  final_sigma:
+  steps: 32
+  hold: 1
+  sigma: 1.0
+  final_sigma: 0.2
+  learning_rate: 0.003
+  batch: 2048
+  epochs: 1
+  discount: 0.99
+  trace: 0.9
+  endless: true
+  clip: 0.2
+  critic:
+  - 128
+  - 64
+  warmup: 5
+  seeds: 1024
 fitness: {}
 validation:
   episodes: 64
-  every: 50
+  every: 500
 stages:
-- generation: 3000
-  env:
-    ticks: 300
-  fitness: {}
-  episodes:
-- generation: 7000
-  env: {}
-  fitness: {}
-  episodes: 2
-- generation: 9000
+- generation: 1200
   env:
     options: {}
+  fitness: {}
+  episodes:
+- generation: 6500
+  env:
     ticks: 1000
   fitness: {}
   episodes:
@@ -74,6 +79,6 @@ versions:
   jaxevo: 0.2.0
   jax: 0.12.2
   llvmlite: 0.50.0
-  orbax-checkpoint: 0.12.13
+  orbax-checkpoint: 0.12.14
   gymnasium: 1.4.0
   evosax: 0.3.2

@@ -1,30 +1,29 @@
-name: mujoco_cheetah_ppo
+name: mujoco_hopper_es
 seed: 0
 runs: 1
-generations: 3000
-population: 512
+generations: 1123
+population: 256
 episodes:
 engine: auto
 simulator:
 env:
   name: playground
-  id: CheetahRun
-  options: {}
-  ticks: 1000
+  id: HopperStand
+  options:
+    sim_dt: 0.01
+  ticks: 150
   unbounded: 3.0
 controller:
   name: sigmoid
-  hidden:
-  - 64
-  - 32
+  hidden: []
   recurrent: false
   skip: true
   bias: true
   centred: true
-  clip_inputs: false
+  clip_inputs: true
   root_inputs: []
   action_scale: {}
-  init_scale: 0.4
+  init_scale: 0.1
   normalise: true
   prune: 0.0
   plasticity:
@@ -32,34 +31,34 @@ controller:
   learning_rate: 0.0005
   forget_ticks: 250.0
   evolve_topology: false
-  activation: hard_tanh
+  activation: tanh
   output: linear
 algorithm:
-  name: ppo
-  final_learning_rate: 5e-05
-  schedule_generations: 3000
+  name: ars
+  final_learning_rate: 0.2
+  schedule_generations: 1250
   schedule: cosine
-  steps: 32
-  hold: 2
-  sigma: 0.7
-  final_sigma: 0.15
-  learning_rate: 0.001
-  batch: 2048
-  epochs: 1
-  discount: 0.985
-  trace: 0.92
-  endless: true
-  clip: 0.2
-  critic:
-  - 128
-  - 64
-  warmup: 5
-  seeds: 1024
+  sigma: 1.5
+  learning_rate: 0.8
+  elite: 0.125
+  final_sigma: 1.0
 fitness: {}
 validation:
-  episodes: 128
-  every: 200
-stages: []
+  episodes: 32
+  every: 50
+stages:
+- generation: 400
+  env:
+    id: HopperHop
+    ticks: 200
+  fitness: {}
+  episodes:
+- generation: 1120
+  env:
+    options: {}
+    ticks: 1000
+  fitness: {}
+  episodes:
 start_from:
 coevolution:
 versions:
@@ -68,6 +67,6 @@ versions:
   jaxevo: 0.2.0
   jax: 0.12.2
   llvmlite: 0.50.0
-  orbax-checkpoint: 0.12.14
+  orbax-checkpoint: 0.12.13
   gymnasium: 1.4.0
   evosax: 0.3.2

@@ -1,31 +1,29 @@
-name: mujoco_walker_ppo
+name: mujoco_cheetah_es
 seed: 0
 runs: 1
-generations: 8000
+generations: 2900
 population: 512
 episodes:
 engine: auto
 simulator:
 env:
   name: playground
-  id: WalkerRun
-  options:
-    sim_dt: 0.0125
+  id: CheetahRun
+  options: {}
   ticks: 400
   unbounded: 3.0
 controller:
   name: sigmoid
   hidden:
-  - 128
-  - 64
+  - 32
   recurrent: false
   skip: true
   bias: true
   centred: true
-  clip_inputs: false
+  clip_inputs: true
   root_inputs: []
   action_scale: {}
-  init_scale: 0.25
+  init_scale: 0.1
   normalise: true
   prune: 0.0
   plasticity:
@@ -36,41 +34,26 @@ controller:
   activation: hard_tanh
   output: linear
 algorithm:
-  name: ppo
-  final_learning_rate: 5e-05
-  schedule_generations: 8000
+  name: open_es
+  sigma: 0.2
+  min_sigma: 0.001
+  max_sigma: 10.0
+  final_learning_rate: 0.005
+  schedule_generations: 3000
   schedule: cosine
-  steps: 32
-  hold: 1
-  sigma: 1.0
-  final_sigma: 0.2
-  learning_rate: 0.003
-  batch: 2048
-  epochs: 1
-  discount: 0.99
-  trace: 0.9
-  endless: true
-  clip: 0.2
-  critic:
-  - 128
-  - 64
-  warmup: 5
-  seeds: 1024
+  optimizer: adam
+  learning_rate: 0.05
+  final_sigma: 0.06
 fitness: {}
 validation:
-  episodes: 64
-  every: 500
+  episodes: 128
+  every: 25
 stages:
-- generation: 1200
-  env:
-    options: {}
-  fitness: {}
-  episodes:
-- generation: 6500
+- generation: 2650
   env:
     ticks: 1000
   fitness: {}
-  episodes:
+  episodes: 6
 start_from:
 coevolution:
 versions:
@@ -79,6 +62,6 @@ versions:
   jaxevo: 0.2.0
   jax: 0.12.2
   llvmlite: 0.50.0
-  orbax-checkpoint: 0.12.14
+  orbax-checkpoint: 0.12.13
   gymnasium: 1.4.0
   evosax: 0.3.2

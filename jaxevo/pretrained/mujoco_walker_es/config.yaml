@@ -1,31 +1,31 @@
-name: mujoco_hopper_ppo
+name: mujoco_walker_es
 seed: 0
 runs: 1
-generations: 9000
-population: 512
+generations: 9030
+population: 256
 episodes:
 engine: auto
 simulator:
 env:
   name: playground
-  id: HopperStand
+  id: WalkerRun
   options:
-    sim_dt: 0.01
-  ticks: 300
+    sim_dt: 0.0125
+  ticks: 200
   unbounded: 3.0
 controller:
   name: sigmoid
   hidden:
-  - 128
-  - 64
+  - 32
+  - 16
   recurrent: false
-  skip: true
+  skip: false
   bias: true
   centred: true
-  clip_inputs: false
+  clip_inputs: true
   root_inputs: []
   action_scale: {}
-  init_scale: 0.25
+  init_scale: 1.0
   normalise: true
   prune: 0.0
   plasticity:
@@ -36,43 +36,33 @@ controller:
   activation: hard_tanh
   output: linear
 algorithm:
-  name: ppo
-  final_learning_rate: 5e-05
-  schedule_generations: 9000
+  name: open_es
+  sigma: 0.15
+  min_sigma: 0.001
+  max_sigma: 10.0
+  final_learning_rate:
+  schedule_generations:
   schedule: cosine
-  steps: 32
-  hold: 1
-  sigma: 1.0
-  final_sigma: 0.2
-  learning_rate: 0.003
-  batch: 2048
-  epochs: 1
-  discount: 0.99
-  trace: 0.9
-  endless: true
-  clip: 0.2
-  critic:
-  - 128
-  - 64
-  warmup: 5
-  seeds: 1024
+  optimizer: adam
+  learning_rate: 0.03
+  final_sigma:
 fitness: {}
 validation:
   episodes: 64
-  every: 500
+  every: 50
 stages:
-- generation: 400
-  env:
-    id: HopperHop
-  fitness: {}
-  episodes:
 - generation: 3000
   env:
-    options: {}
+    ticks: 300
   fitness: {}
   episodes:
-- generation: 7500
+- generation: 7000
+  env: {}
+  fitness: {}
+  episodes: 2
+- generation: 9000
   env:
+    options: {}
     ticks: 1000
   fitness: {}
   episodes:
@@ -84,6 +74,6 @@ versions:
   jaxevo: 0.2.0
   jax: 0.12.2
   llvmlite: 0.50.0
-  orbax-checkpoint: 0.12.14
+  orbax-checkpoint: 0.12.13
   gymnasium: 1.4.0
   evosax: 0.3.2
