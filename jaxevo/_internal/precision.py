@@ -21,6 +21,8 @@ def in_32_bits[F: Callable](target: F) -> F:
 
     @functools.wraps(target)
     def call(*args: Any, **kwargs: Any) -> Any:
+        if not jax.enable_x64.value:  # entering the setting would slow a quick generation
+            return target(*args, **kwargs)
         with jax.enable_x64(False):
             return target(*args, **kwargs)
 

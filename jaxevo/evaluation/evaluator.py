@@ -121,9 +121,8 @@ class Twin:
             part = np.arange(start, min(start + self._capacity, slots.size))
             players, slot = genomes.take(part // slots.shape[1], axis=0), slots.ravel()[part]
             parts.append(self._run(world, Trial.of(players, seeds[slot], slot)))
-        outcomes = jax.tree.map(
-            lambda *x: np.concatenate(x).reshape(slots.shape + x[0].shape[1:]), *parts
-        )
+        joined = parts[0] if len(parts) == 1 else jax.tree.map(lambda *x: np.concatenate(x), *parts)
+        outcomes = jax.tree.map(lambda x: x.reshape(slots.shape + x.shape[1:]), joined)
         if (finite_genes := np.isfinite(genomes)).all():
             return outcomes
         return outcomes._replace(finite=outcomes.finite & finite_genes.all(axis=1, keepdims=True))

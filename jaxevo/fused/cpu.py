@@ -17,7 +17,8 @@ from jaxevo.fused import extremes, llvm
 from jaxevo.fused.code import Code
 from jaxevo.fused.kernel import POINTERS, Program, write_kernel
 
-_WAKING_S = 5e-4  # how long other cores take to start on a batch
+_WAKING_S = 2.5e-4  # how long other cores take to start on a batch
+_BRIEF_S = 0.02  # for so long, a signal can wait
 _LINKING = threading.Lock()  # a cache that threads fill at once would drop code that is in use
 _PARAMETERS = ", ".join(
     f"ptr %{name}" if name == "queue" else f"ptr noalias %{name}" for name in POINTERS
@@ -114,19 +115,19 @@ class CpuKernel:
     def run(self, *buffers: np.ndarray) -> None:
         """Works through the queue on all cores, while this thread stays free for signals.
 
-        A batch that is done sooner than other cores would wake up runs on this thread.
+        In a brief batch this thread works too, and alone if it is done before others would wake.
         """
         queue = buffers[-1]
         vectors = -(-int(queue[1]) // self._lanes)
         if vectors == 0:
             return
-        if vectors * self._vector_s < _WAKING_S:
-            self._vector_s = self._work(buffers) / vectors
-            return
-        threads = min(devices.cores(), vectors)
-        jobs = [devices.workers().submit(self._work, buffers) for _ in range(threads)]
+        expected_s = vectors * self._vector_s
+        threads = 1 if expected_s < _WAKING_S else min(devices.cores(), vectors)
+        joins = expected_s < _BRIEF_S
+        jobs = [devices.workers().submit(self._work, buffers) for _ in range(threads - joins)]
         try:
-            self._vector_s = sum(job.result() for job in jobs) / vectors
+            own_s = self._work(buffers) if joins else 0
+            self._vector_s = (own_s + sum(job.result() for job in jobs)) / vectors
         finally:
             queue[1] = 0  # after Ctrl-C, lanes finish their items and take no more
 

@@ -1,7 +1,6 @@
 """Packs a pytree into one row of 32-bit words, so that every kernel has the same signature."""
 
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -33,9 +32,13 @@ class Layout:
     """Where each leaf lies in the row. Leaves start at multiples of `align` words."""
 
     def __init__(self, shapes: PyTree, align: int = 1) -> None:
-        self._leaves, self._structure = jax.tree.flatten(shapes)
-        sizes = (-(-_words(leaf) // align) * align for leaf in self._leaves)
+        leaves, self._structure = jax.tree.flatten(shapes)
+        sizes = (-(-_words(leaf) // align) * align for leaf in leaves)
         *self._starts, self.words = itertools.accumulate(sizes, initial=0)
+        self._places = [
+            (leaf, slice(start, start + _words(leaf)))
+            for leaf, start in zip(leaves, self._starts, strict=True)
+        ]
 
     def views(self, memory: Table | Columns) -> list[arrays.View]:
         """The leaves, for a kernel that finds the row at the start of this memory."""
@@ -45,13 +48,13 @@ class Layout:
             else arrays.view(
                 Pairs(memory, place.start), arrays.element_type(leaf.dtype), leaf.shape
             )
-            for leaf, place in self._places()
+            for leaf, place in self._places
         ]
 
     def pack(self, tree: PyTree, leading: tuple[int, ...] = (), padding: int = 0) -> np.ndarray:
         """The rows of a tree whose leaves have these leading axes."""
         rows = np.zeros((*leading, self.words + padding), UINT)
-        for array, (leaf, place) in zip(jax.tree.leaves(tree), self._places(), strict=True):
+        for array, (leaf, place) in zip(jax.tree.leaves(tree), self._places, strict=True):
             words = rows[..., place]
             if is_key(leaf.dtype):
                 array = jax.random.key_data(array)
@@ -65,7 +68,7 @@ class Layout:
     ) -> jax.Array:
         """The same as `pack`, inside `jit`."""
         parts, ends = [], [*self._starts, self.words][1:]
-        for x, (leaf, place), end in zip(jax.tree.leaves(tree), self._places(), ends, strict=True):
+        for x, (leaf, place), end in zip(jax.tree.leaves(tree), self._places, ends, strict=True):
             x = jax.random.key_data(x) if is_key(leaf.dtype) else x
             x = x.astype(UINT) if x.dtype.itemsize < 4 else jax.lax.bitcast_convert_type(x, UINT)
             gap = jnp.zeros((*leading, end - place.stop), UINT)
@@ -74,9 +77,5 @@ class Layout:
 
     def unpack(self, rows: np.ndarray | jax.Array) -> PyTree:
         """The tree that these rows hold, stacked."""
-        leaves = (_from_words(rows[:, place], leaf) for leaf, place in self._places())
+        leaves = (_from_words(rows[:, place], leaf) for leaf, place in self._places)
         return jax.tree.unflatten(self._structure, leaves)
-
-    def _places(self) -> Iterator[tuple[jax.ShapeDtypeStruct, slice]]:
-        for leaf, start in zip(self._leaves, self._starts, strict=True):
-            yield leaf, slice(start, start + _words(leaf))

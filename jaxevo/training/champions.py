@@ -46,9 +46,11 @@ class ChampionSelector:
         """The champions after each of the report's generations, of which the first is `start`."""
         count = len(report.metrics["best"])
         if self._evaluate is None:
-            leaders = []
-            for i in range(count):
-                champions = _better(champions, jax.tree.map(lambda x, i=i: x[i], report.best))
+            assert report.best is not None
+            leaders: list = []
+            for i, fitness in enumerate(report.best.fitness):
+                if i == 0 or (fitness > leaders[-1].fitness).any():
+                    champions = _better(champions, jax.tree.map(lambda x, i=i: x[i], report.best))
                 leaders.append(champions)
             return leaders
         last = champions
