@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from jaxevo._internal.cache import cache_folder, read_entry, write_entry
 from jaxevo.fused import skipping
 
 _LONG_LINES = 12_000  # for longer modules, the full pipeline doubles the wait and gains nothing
+_FLOAT_SPLAT = re.compile(r"splat \(float [^)]+\)")
 
 
 class Chip(NamedTuple):
@@ -52,10 +54,36 @@ def optimise(text: str, chip: Chip) -> binding.ModuleRef:
     return module
 
 
+def _with_whole_constants(text: str) -> str:
+    """An optimised module whose constant vectors lie in memory, where LLVM cannot see them.
+
+    An instruction of AVX2 then reads one as its operand, and needs no broadcast into a register.
+    """
+    lines: list[str] = []
+    names: dict[str, str] = {}
+
+    def loaded(splat: re.Match[str]) -> str:
+        name, register = names.setdefault(splat[0], f"@whole{len(names)}"), f"%whole{len(lines)}"
+        lines.append(f"{register} = load <8 x float>, ptr {name}")
+        return register
+
+    for line in text.splitlines():
+        takes_registers = "<8 x float>" in line and " = phi " not in line
+        lines.append(_FLOAT_SPLAT.sub(loaded, line) if takes_registers else line)
+    return "\n".join(
+        [*lines, *(f"{y} = internal global <8 x float> {x}" for x, y in names.items())]
+    )
+
+
 def _generate(text: str, chip: Chip) -> bytes:
     module, machine = optimise(skipping.skip_zeros(text), chip), chip.machine()
     if chip.triple.startswith("nvptx"):
         return machine.emit_assembly(module).encode()
+    features = chip.features.split(",")
+    if "+avx2" in features and "+avx512f" not in features and text.count("\n") <= _LONG_LINES:
+        module = binding.parse_assembly(
+            _with_whole_constants(str(module)), binding.create_context()
+        )
     return machine.emit_object(module)
 
 
