@@ -18,7 +18,7 @@ from jaxevo.fused.code import Code
 from jaxevo.fused.kernel import POINTERS, Program, write_kernel
 
 _WAKING_S = 2.5e-4  # how long other cores take to start on a batch
-_BRIEF_S = 0.02  # for so long, a signal can wait
+_BRIEF_S = 2e-3  # up to here, it shows if the calling thread only waits
 _LINKING = threading.Lock()  # a cache that threads fill at once would drop code that is in use
 _PARAMETERS = ", ".join(
     f"ptr %{name}" if name == "queue" else f"ptr noalias %{name}" for name in POINTERS
@@ -115,7 +115,7 @@ class CpuKernel:
     def run(self, *buffers: np.ndarray) -> None:
         """Works through the queue on all cores, while this thread stays free for signals.
 
-        In a brief batch this thread works too, and alone if it is done before others would wake.
+        If the last batch was brief, this thread works too, and alone if others would wake too late.
         """
         queue = buffers[-1]
         vectors = -(-int(queue[1]) // self._lanes)

@@ -13,6 +13,8 @@ from jaxevo._internal.cache import cache_folder, read_entry, write_entry
 from jaxevo.fused import skipping
 
 _LONG_LINES = 12_000  # for longer modules, the full pipeline doubles the wait and gains nothing
+_FLOATS = re.compile(r"<(\d+) x float>")
+_TAKES_CONSTANTS = re.compile(r"^@| = phi ")
 _FLOAT_SPLAT = re.compile(r"splat \(float [^)]+\)")
 
 
@@ -68,7 +70,7 @@ def _with_whole_constants(text: str) -> str:
         return register
 
     for line in text.splitlines():
-        takes_registers = "<8 x float>" in line and " = phi " not in line
+        takes_registers = set(_FLOATS.findall(line)) == {"8"} and not _TAKES_CONSTANTS.search(line)
         lines.append(_FLOAT_SPLAT.sub(loaded, line) if takes_registers else line)
     return "\n".join(
         [*lines, *(f"{y} = internal global <8 x float> {x}" for x, y in names.items())]

@@ -125,6 +125,7 @@ class Columns:
         self._row = code.type(self._word, self.varying)
         self._bytes = words * code.lanes * self._word.itemsize
         # LLVM would hoist the loads of many weights out of loops, only to spill them, and slowly.
+        # A solver's arrays are read once, by code that gains if LLVM may move the loads.
         self._load = "load volatile" if words > REGISTER_WORDS and not code.finite else "load"
         if words > most_on_stack:
             self.pointer = f"%v{code.listing.add_array(self._bytes)}"

@@ -24,9 +24,16 @@ def is_large(array: Array) -> bool:
     return arrays.size(array) > LARGE
 
 
-def is_written_out(code: Code, size: int) -> bool:
-    """Whether work on so many elements gets an instruction for each, and no loop."""
-    return size <= (_MOST_IF_FINITE if code.finite else LARGE)
+def is_written_out(code: Code, size: int, *operands: Array) -> bool:
+    """Whether work on so many elements gets an instruction for each, and no loop.
+
+    Memory holds no known zeros, so work on a large operand that lies there is a loop.
+    """
+    if size <= LARGE or size > _MOST_IF_FINITE or not code.finite:
+        return size <= LARGE
+    return all(
+        isinstance(x, np.ndarray) or not (is_large(x) and arrays.varies(x)) for x in operands
+    )
 
 
 def allocate(code: Code, dtype: np.dtype, shape: tuple[int, ...]) -> View:
@@ -115,13 +122,14 @@ def lazily(
     shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
     size = math.prod(shape)
     if size * cost <= MOST_WRITTEN_OUT and (
-        is_written_out(code, size) or all(arrays.numbers_of(x) is not None for x in operands)
+        is_written_out(code, size, *operands)
+        or all(arrays.numbers_of(x) is not None for x in operands)
     ):
         return function(code, *operands)
     too_long = sum(1 for x in operands for _ in arrays.leaves(x)) > _MOST_LEAVES
     ready = (computed(code, x) if too_long or x.shape != shape else x for x in operands)
     formula = Formula(function, dtype, tuple(arrays.broadcast(x, shape) for x in ready))
-    if cost == 1 and not is_written_out(code, size):
+    if cost == 1 and not is_written_out(code, size, *operands):
         return formula
     result = allocate(code, dtype, shape)  # at once, since a reader might write a formula out
     with sweep(code, result, formula) as (place, value):
@@ -231,7 +239,7 @@ def write(code: Code, target: Array, source: Array) -> None:
     in_registers = isinstance(source, np.ndarray) and (
         2 * len({x.text for x in _unrepeated(source).flat}) > source.size
     )
-    if in_registers or is_written_out(code, arrays.size(source)):
+    if in_registers or is_written_out(code, arrays.size(source), source):
         store(code, target, source)
     else:
         with sweep(code, target, source) as (place, value):

@@ -26,7 +26,7 @@ def remembered(write: Callable[..., str], program: Program, *target: object) -> 
     """`write(program, *target)`, where `write` is the `module_text` of one of the back ends."""
     try:
         jaxprs = program.start, program.step, program.done, program.finish, program.sort_key
-        digest = _Digests().of(jaxprs)
+        digest = _Digests().of((program.shared.words, program.item.words, jaxprs))
     except _Borrowed:
         return write(program, *target)
     recipe = repr((_compiler(), jax.config.values, write.__module__, target, digest))

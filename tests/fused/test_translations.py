@@ -57,6 +57,13 @@ def test_programs_that_are_nearly_alike_have_their_own_texts(difference, cache):
     assert len(list(cache.iterdir())) == 2
 
 
+def test_it_matters_which_operands_are_shared():
+    pairs = FusedEngine(Loop.once(lambda _, x: x[0] * x[1]), (), (ITEMS, ITEMS))
+    scaled = FusedEngine(Loop.once(lambda shared, x: shared * x), ITEMS[0], ITEMS)
+    np.testing.assert_array_equal(pairs((), (ITEMS, ITEMS)), ITEMS * ITEMS)
+    np.testing.assert_array_equal(scaled(ITEMS[0], ITEMS), ITEMS[0] * ITEMS)
+
+
 def test_a_program_is_written_once_unless_its_text_is_damaged(cache, monkeypatch):
     check(jax.nn.relu)
     (entry,) = cache.iterdir()

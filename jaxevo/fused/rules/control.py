@@ -98,8 +98,7 @@ def _in_rows(code: Code, conditions: np.ndarray, chosen: Array, other: Array) ->
 
 def _stored_ahead(code: Code, array: Array) -> Array:
     """An array that a loop may index is stored once, before it. Unread stores are dropped."""
-    stays = isinstance(array, np.ndarray) and rolling.is_written_out(code, array.size)
-    if rolling.is_large(array) and not stays:
+    if not rolling.is_written_out(code, arrays.size(array), array):
         return rolling.strided(code, array)
     if isinstance(array, np.ndarray) and array.size > FEW_IN_MEMORY:
         rolling.in_memory(code, array)

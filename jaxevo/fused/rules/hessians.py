@@ -68,11 +68,13 @@ def _factors(product: Value, plain: Value) -> Factors | None:
     return None
 
 
-def recognised(left: Array, right: Array, dtype: np.dtype) -> Hessian | None:
-    """The parts of a product of operands [columns, 1, rows], if it has this form."""
+def recognised(code: Code, left: Array, right: Array, dtype: np.dtype) -> Hessian | None:
+    """The parts of a product of operands [columns, 1, rows], if it has this form and is small."""
     if not (isinstance(left, np.ndarray) and isinstance(right, np.ndarray)):
         return None
     if left.shape != right.shape or left.shape[1] != 1 or not left.size:
+        return None
+    if not rolling.is_written_out(code, max(left.size, len(left) ** 2)):
         return None
     if dtype.kind != "f" or arrays.dtype_of(left) != dtype or arrays.dtype_of(right) != dtype:
         return None

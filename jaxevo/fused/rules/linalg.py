@@ -11,7 +11,7 @@ from jax import Array, lax
 from jaxevo.fused.lowering import composite
 
 _MOST_ROWS = 12  # of a factorisation that is written out
-_MOST_CHOLESKY_ROWS = 21  # with fewer than 8 rows of tiles, loops would keep them in registers
+_MOST_CHOLESKY_ROWS = 21  # that are written out: the tiles of more are enough to lie in memory
 _MOST_PRODUCTS = 1024  # of a substitution that is written out
 _TILE = 3  # rows that a loop works on at once: its sums and operands fill 15 registers
 
@@ -72,7 +72,7 @@ def _cholesky_in_loops(matrix: Array) -> Array:
 
 @composite("cholesky", core_ranks=(2,), knows_if_finite=True)
 def _cholesky(matrix: Array, finite: bool) -> Array:
-    """From the lower triangle. All NaN unless it is positive definite. JAX clears the rest."""
+    """From the lower triangle; JAX clears the rest. A failure is all NaN, unless `finite`."""
     size = len(matrix)
     factor = (_cholesky_written_out if size <= _MOST_CHOLESKY_ROWS else _cholesky_in_loops)(matrix)
     definite = (factor[np.diag_indices(size)] > 0).all()

@@ -22,7 +22,7 @@ from jaxevo.fused.rules.reductions import (
 )
 
 _MOST_PRODUCTS = 512  # of a dot that is written out
-_MOST_FINITE_PRODUCTS = 8192  # more, since many of them are dropped or jumped over
+_MOST_FINITE_PRODUCTS = 8192  # of registers, since many are dropped or jumped over
 _PER_SPILL = 4  # products that cost as much as moving a register to memory, for a loop
 
 
@@ -54,11 +54,12 @@ def _dot(code: Code, equation: JaxprEqn, left: Array, right: Array) -> Array:
     if code.finite and any(_is_zero(x) for x in (left, right)):
         return arrays.zeros(result)
     left, right = map(grouped, (left, rolling.computed(code, right)), batched, summed)
-    if code.finite and (hessian := hessians.recognised(left, right, result.dtype)):
+    if code.finite and (hessian := hessians.recognised(code, left, right, result.dtype)):
         return hessians.product(code, hessian).reshape(result.shape)
     shape = (left.shape[1], left.shape[0], right.shape[0], left.shape[2])
     to_spill = sum(x.size for x in (left, right) if isinstance(x, np.ndarray))
-    most = _MOST_FINITE_PRODUCTS if code.finite else _MOST_PRODUCTS
+    in_registers = isinstance(left, np.ndarray) and isinstance(right, np.ndarray)
+    most = _MOST_FINITE_PRODUCTS if code.finite and in_registers else _MOST_PRODUCTS
     loops = math.prod(shape) > max(most, _PER_SPILL * to_spill)
     skips = loops and code.finite and min(max(shape[1:3]), shape[3]) >= SUMS_AT_ONCE
     if not (skips and shape[2] > 1):  # which reads each element of the left once
