@@ -1,7 +1,7 @@
 name: mujoco_walker
 seed: 0
 runs: 1
-generations: 8000
+generations: 11000
 population: 512
 episodes:
 engine: auto
@@ -38,7 +38,7 @@ controller:
 algorithm:
   name: ppo
   final_learning_rate: 5e-05
-  schedule_generations: 8000
+  schedule_generations: 11000
   schedule: cosine
   steps: 32
   hold: 1
@@ -66,7 +66,7 @@ stages:
     options: {}
   fitness: {}
   episodes:
-- generation: 6500
+- generation: 8500
   env:
     ticks: 1000
   fitness: {}
