@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from jaxevo._internal.devices import compile_repeatably
 from jaxevo._internal.errors import InputError
 from jaxevo.evolution.base import Population
 from tests.evolution.algorithms import ALGORITHMS
@@ -66,7 +67,9 @@ def search(name):
             "pick": algorithm.recommend(state, best),
         }
 
-    results = jax.device_get(jax.jit(jax.vmap(run))(jnp.arange(len(LANDSCAPES))))
+    numbers = jnp.arange(len(LANDSCAPES))
+    program = compile_repeatably(jax.jit(jax.vmap(run)), numbers, hasty=True)
+    results = jax.device_get(program(numbers))
     return {
         landscape: jax.tree.map(lambda x, index=index: x[index], results)
         for index, landscape in enumerate(LANDSCAPES)

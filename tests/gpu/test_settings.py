@@ -51,6 +51,7 @@ def test_a_processor_is_checked_once_and_refused_if_the_compiler_is_wrong(tmp_pa
 
     monkeypatch.setattr(first_use, "cache_folder", lambda _: tmp_path)
     with monkeypatch.context() as patch:
+        patch.setenv("JAXEVO_CACHE", str(tmp_path / "of a wrong compiler"))
         patch.setitem(scalars._INSTRUCTIONS, "floor", scalars._INSTRUCTIONS["ceil"])
         with pytest.raises(Unsupported, match="the compiler fails its check"):
             compile_on_cpu()

@@ -145,6 +145,7 @@ def test_races_are_the_cpus_bit_for_bit(machine, experiment):
 
 def test_last_bits_raise_no_alarm_though_they_change_whole_races(machine):
     machine.driver.rough = True
+    machine.patch.setenv("JAXEVO_CACHE", str(machine.folder / "of a rough compiler"))
     machine.patch.setattr(quotients, "_refine", lambda code, estimate, *_: estimate)
     loop, world, trials = race("snn_track3")
     loop = first_ticks(loop, 200)

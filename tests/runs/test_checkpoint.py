@@ -71,8 +71,10 @@ def test_a_full_disk_loses_nothing(whole, copy):
             checkpoint.save(copy, saved)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert sorted(int(path.name) for path in (copy / "checkpoints").iterdir()) == sorted(before)
+    assert checkpoint.generations(copy) == before
     pd.testing.assert_frame_equal(jaxevo.load(copy).metrics, whole.metrics)
+    checkpoint.save(copy, saved)  # which also clears what orbax's threads wrote after the failure
+    assert sorted(path.name for path in (copy / "checkpoints").iterdir()) == ["29", "30", "31"]
 
 
 def test_a_run_resumes_from_its_config_alone(whole, copy):
