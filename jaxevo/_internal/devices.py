@@ -17,7 +17,7 @@ _IN_SERIES: dict[str, str | bool] = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
-# For what takes a small part of a training: LLVM takes seconds to optimise a chain of random keys.
+# For what runs only once: LLVM takes seconds to optimise a chain of random keys.
 _IN_HASTE: dict[str, Any] = {"xla_backend_optimization_level": 1}
 
 
@@ -58,7 +58,7 @@ def workers() -> ThreadPoolExecutor:
 
 
 def compile_repeatably(
-    jitted: jax.stages.Wrapped, *examples: object, hasty: bool = False
+    jitted: jax.stages.Wrapped, *examples: object, once: bool = False
 ) -> jax.stages.Compiled:
     """Compiles for an accelerator to compute as a CPU does: in full float32, and alike each time.
 
@@ -66,13 +66,13 @@ def compile_repeatably(
     threads arrive, and picks among its kernels by timing them.
     """
     if on_cpu():
-        return jitted.lower(*examples).compile(_IN_HASTE if hasty else None)
+        return jitted.lower(*examples).compile(_IN_HASTE if once else None)
     with jax.default_matmul_precision(jax.config.jax_default_matmul_precision or "highest"):
         return jitted.lower(*examples).compile({"xla_gpu_deterministic_ops": True})
 
 
-def compile_for_one_core(lowered: jax.stages.Lowered, hasty: bool = False) -> jax.stages.Compiled:
+def compile_for_one_core(lowered: jax.stages.Lowered, once: bool = False) -> jax.stages.Compiled:
     """For work that is over before another core wakes up, or that every core has its own of."""
     with contextlib.suppress(jax.errors.JaxRuntimeError):  # a later XLA may not know the options
-        return lowered.compile(_IN_SERIES | (_IN_HASTE if hasty else {}))
+        return lowered.compile(_IN_SERIES | (_IN_HASTE if once else {}))
     return lowered.compile()

@@ -90,7 +90,7 @@ class EvolutionLearner:
         return _GENES_PER_BLOCK // max(math.prod(self.shape), 1)
 
     def compiled(
-        self, method: Callable, *examples: PyTree, hasty: bool = False
+        self, method: Callable, *examples: PyTree, once: bool = False
     ) -> Callable[..., Any]:
         """A method of this learner, compiled now, so that no generation's time includes it."""
 
@@ -103,9 +103,9 @@ class EvolutionLearner:
         settings = jax.device_put(self._settings, here)
         jitted = jax.jit(with_settings, in_shardings=here, out_shardings=here)
         if self._is_small and self._device.platform == "cpu":
-            program = compile_for_one_core(jitted.lower(settings, *examples), hasty)
+            program = compile_for_one_core(jitted.lower(settings, *examples), once)
         else:
-            program = compile_repeatably(jitted, settings, *examples, hasty=hasty)
+            program = compile_repeatably(jitted, settings, *examples, once=once)
             advice = "Lower runs or population, or choose another algorithm."
             require_memory(working_bytes(program), "The algorithm's arrays", advice)
         return functools.partial(program, settings)
@@ -172,7 +172,7 @@ class EvolutionLearner:
         return {name: scores.measures[name].reshape(self.shape[:2]) for name in names}
 
     def init(self, genomes: np.ndarray | None) -> State:
-        first = self.compiled(self._random_genomes, hasty=True)() if genomes is None else genomes
+        first = self.compiled(self._random_genomes, once=True)() if genomes is None else genomes
         return self.compiled(self._init, first)(first)
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:

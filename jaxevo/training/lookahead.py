@@ -91,8 +91,7 @@ class LookAhead(EvolutionLearner):
         self._scores: Scores | None = None  # of the window's genomes
         self._firsts: Outcome | None = None  # their episodes before any retest
         self._asked = range(0)  # the generations that the window holds
-        examples = state, np.int32(0), np.int32(0), self._window
-        self._replay = self.compiled(self.replay, *examples, hasty=True)
+        self._replay = self.compiled(self.replay, state, np.int32(0), np.int32(0), self._window)
         return Evaluator(self.task, self._batch, self._length * runs, self.retests)
 
     def replay(

@@ -68,7 +68,7 @@ def search(name):
         }
 
     numbers = jnp.arange(len(LANDSCAPES))
-    program = compile_repeatably(jax.jit(jax.vmap(run)), numbers, hasty=True)
+    program = compile_repeatably(jax.jit(jax.vmap(run)), numbers, once=True)
     results = jax.device_get(program(numbers))
     return {
         landscape: jax.tree.map(lambda x, index=index: x[index], results)
