@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import logging
 import re
 import tempfile
@@ -79,6 +80,8 @@ def _driver():
 
 def run(test, arguments):
     """Calls a test with a fresh `Machine`."""
+    # A collection inside the stand-in could free a stream, and wait for its own thread's lock.
+    gc.disable()
     with contextlib.ExitStack() as stack:
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
