@@ -12,6 +12,7 @@ from jaxevo._internal.trees import PyTree, Signature
 from jaxevo.engines import sharding, templates
 from jaxevo.fused import cpu, cuda, regrouping, translations
 from jaxevo.fused.code import INT, UINT, Unsupported, compiler_fault
+from jaxevo.fused.crew import Crew, launch
 from jaxevo.fused.kernel import Program, call_in_jax
 from jaxevo.fused.loop import Loop
 from jaxevo.fused.memory import GROUP
@@ -67,6 +68,24 @@ class FusedEngine:
 
         alike = self._template.text, self._capacity, digest
         return self._program.result.unpack(turns.together(alike, rows, play))
+
+    @property
+    def takes_crew(self) -> bool:
+        """Whether a batch is just one launch on this process's cores, which XLA can then make."""
+        is_alone = jax.process_count() == turns.company() == 1
+        return is_alone and self._run == self._run_directly and type(self.kernel) is cpu.CpuKernel
+
+    def play_in_jax(self, handle: jax.Array, items: PyTree) -> tuple[PyTree, jax.Array]:
+        """The results under `jit`, and whether the crew with this handle wants any more."""
+        rows = self._program.item.pack_in_jax(items, (trees.count_items(items),))
+        results, goes_on = launch(handle, rows, self._program.result.words)
+        return self._program.result.unpack(results), goes_on
+
+    def crew(self, shared: PyTree) -> Crew:
+        """What runs a computation that calls `play_in_jax`, each time with a full batch."""
+        self._shared.check(shared)
+        assert isinstance(self.kernel, cpu.CpuKernel)
+        return Crew(self.kernel, self._table(shared)[0], self._capacity)
 
     @property
     def _table_words(self) -> int:

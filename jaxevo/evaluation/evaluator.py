@@ -2,18 +2,22 @@
 
 __lazy_modules__ = ["jaxevo.evaluation.pool"]
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxevo._internal.precision import in_32_bits
+from jaxevo._internal.trees import PyTree
+from jaxevo.engines.fused import FusedEngine
 from jaxevo.engines.select import compile_engine
 from jaxevo.evaluation.limits import require_batch_fits
 from jaxevo.evaluation.pool import Pool
 from jaxevo.evaluation.retests import Retests, score_with_retests
 from jaxevo.evaluation.task import Scores, Task
 from jaxevo.evaluation.worlds import Worlds
+from jaxevo.fused.crew import Crew
 from jaxevo.rollout import Outcome, Trial, rollout
 
 _GENES_PER_CALL = 2**25
@@ -90,16 +94,33 @@ class Evaluator:
 
         return list(map(part, np.cumsum([x.size for x in slots]), slots))
 
+    @property
+    def takes_crew(self) -> bool:
+        """Whether `play_in_jax` and `crew` work."""
+        is_retested = self._episodes > self._task.episodes
+        return isinstance(self._play, Twin) and self._play.takes_crew and not is_retested
+
+    def play_in_jax(
+        self, handle: jax.Array, genomes: PyTree, seeds: PyTree, slots: PyTree
+    ) -> tuple[Outcome, jax.Array]:
+        """A full call's outcomes under `jit`, and whether the crew with this handle wants more."""
+        twin, slots = cast(Twin, self._play), self._all_slots(slots)
+        return twin.play_in_jax(handle, genomes, self._all_seeds(seeds), slots)
+
+    def crew(self, seeds: np.ndarray) -> Crew:
+        """What runs a computation that calls `play_in_jax` with these first seeds."""
+        return cast(Twin, self._play).crew(self._all_seeds(seeds))
+
     def expect(self, seeds: np.ndarray) -> None:
         """Says which seeds will probably come next, so that their world can be built meanwhile."""
         if isinstance(self._play, Twin):
             self._play.worlds.expect(self._all_seeds(seeds))
 
     def _all_seeds(self, seeds: np.ndarray) -> np.ndarray:
-        return (seeds[:, None] + np.arange(self._episodes)).ravel().astype(np.int32)
+        return (seeds[:, None] + np.arange(self._episodes)[None]).ravel().astype(np.int32)
 
     def _all_slots(self, slots: np.ndarray) -> np.ndarray:
-        return (slots[:, None] * self._episodes + np.arange(self._episodes)).astype(np.int32)
+        return (slots[:, None] * self._episodes + np.arange(self._episodes)[None]).astype(np.int32)
 
 
 class Twin:
@@ -114,18 +135,38 @@ class Twin:
         loop = rollout(task.env, task.policy)
         self._run = compile_engine(task.engine, loop, world, items, task.placement)
         self.engine, self.lanes = self._run.name, self._run.lanes
+        is_fused = isinstance(self._run, FusedEngine) and self._run.takes_crew
+        self.takes_crew = is_fused and trials == self._capacity
 
     def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Outcome:
         world, parts = self.worlds.of(seeds), []
         for start in range(0, slots.size, self._capacity):
             part = np.arange(start, min(start + self._capacity, slots.size))
-            players, slot = genomes.take(part // slots.shape[1], axis=0), slots.ravel()[part]
-            parts.append(self._run(world, Trial.of(players, seeds[slot], slot)))
+            parts.append(self._run(world, _trials(genomes, seeds, slots, part)))
         joined = parts[0] if len(parts) == 1 else jax.tree.map(lambda *x: np.concatenate(x), *parts)
-        outcomes = jax.tree.map(lambda x: x.reshape(slots.shape + x.shape[1:]), joined)
-        if (finite_genes := np.isfinite(genomes)).all():
-            return outcomes
-        return outcomes._replace(finite=outcomes.finite & finite_genes.all(axis=1, keepdims=True))
+        return _by_genome(joined, np.isfinite(genomes), slots)
+
+    def play_in_jax(
+        self, handle: jax.Array, genomes: PyTree, seeds: PyTree, slots: PyTree
+    ) -> tuple[Outcome, jax.Array]:
+        trials = _trials(genomes, seeds, slots, np.arange(slots.size))
+        outcomes, goes_on = cast(FusedEngine, self._run).play_in_jax(handle, trials)
+        return _by_genome(outcomes, jnp.isfinite(genomes), slots), goes_on
+
+    def crew(self, seeds: np.ndarray) -> Crew:
+        return cast(FusedEngine, self._run).crew(self.worlds.of(seeds))
 
     def close(self) -> None:
         self.worlds.close()
+
+
+def _trials(genomes: PyTree, seeds: PyTree, slots: PyTree, part: np.ndarray) -> Trial:
+    """Some of the episodes that `slots` lists, counted row by row."""
+    slot = slots.ravel()[part]
+    return Trial.of(genomes.take(part // slots.shape[1], axis=0), seeds[slot], slot)
+
+
+def _by_genome(stacked: Outcome, finite_genes: PyTree, slots: PyTree) -> Outcome:
+    """Outcomes in the shape of `slots`, of which none is finite unless all its genes are."""
+    outcomes = jax.tree.map(lambda x: x.reshape(slots.shape + x.shape[1:]), stacked)
+    return outcomes._replace(finite=outcomes.finite & finite_genes.all(axis=1, keepdims=True))

@@ -1,9 +1,11 @@
 """What individuals are asked to do, and how their episodes become fitness."""
 
 import functools
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -41,13 +43,25 @@ class Scores(NamedTuple):
     moments: np.ndarray | None = None  # [individuals, 2, channels] as in `Play`, of all episodes
 
 
-def mean_of_finite(values: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+def mean_of_finite(
+    values: np.ndarray, otherwise: float = np.nan, xp: ModuleType = np
+) -> np.ndarray:
     """The float32 mean over the last axis, leaving out NaN and infinities."""
-    finite = np.isfinite(values)
+    finite = xp.isfinite(values)
     if values.shape[-1] == 1:
-        return np.where(finite, values, otherwise)[..., 0].astype(np.float32)
-    total, count = np.where(finite, values, 0).sum(-1, dtype=np.float64), finite.sum(-1)
-    return np.where(count > 0, total / np.maximum(count, 1), otherwise).astype(np.float32)
+        return xp.where(finite, values, otherwise)[..., 0].astype(np.float32)
+    total, count = xp.where(finite, values, 0).sum(-1, dtype=np.float64), finite.sum(-1)
+    return xp.where(count > 0, total / xp.maximum(count, 1), otherwise).astype(np.float32)
+
+
+def _as_it_is(value: Any, xp: ModuleType) -> Any:
+    """XLA would fuse a product into its sum, and multiply where it should divide by a constant."""
+    return value if xp is np else jax.lax.optimization_barrier(value)
+
+
+def _sum_in_order(values: Any, axis: int, xp: ModuleType) -> Any:
+    """A sum that NumPy and XLA round alike."""
+    return functools.reduce(operator.add, xp.unstack(values, axis=axis))
 
 
 @dataclass(frozen=True)
@@ -120,23 +134,28 @@ class Task:
         for name in self.weights.keys() - outcome.measures.keys():
             raise unknown("fitness term", name, outcome.measures)
 
-    def score(self, outcomes: Outcome) -> Scores:
-        """Scores from outcomes of the shape [individuals, episodes]."""
+    def score(self, outcomes: Outcome, xp: ModuleType = np) -> Scores:
+        """Scores from outcomes [individuals, episodes], in NumPy or in JAX with 64-bit types."""
         self._require_terms(outcomes)
-        measures = {name: np.asarray(values) for name, values in outcomes.measures.items()}
+        measures = {name: xp.asarray(values) for name, values in outcomes.measures.items()}
         with np.errstate(invalid="ignore", over="ignore"):
-            terms = np.stack([w * measures[n].astype(float) for n, w in self.weights.items()], -1)
-            episodes = terms.sum(-1).astype(np.float32)
-            finite = np.asarray(outcomes.finite) & np.isfinite(episodes)
+            terms = xp.stack([w * measures[n].astype(float) for n, w in self.weights.items()], -1)
+            terms = _as_it_is(terms, xp)
+            episodes = _sum_in_order(terms, -1, xp).astype(np.float32)
+            finite = xp.asarray(outcomes.finite) & xp.isfinite(episodes)
             # A measure of "none", as without a lap, is the worst in its own term and no other.
-            usable = np.asarray(outcomes.finite) & (finite | np.isnan(terms).any(-1))
-            terms = np.where(usable[..., None] & np.isfinite(terms), terms, -np.inf).mean(1)
-            moments = jax.tree.map(lambda x: np.sum(x, 1, float), outcomes.moments)
+            usable = xp.asarray(outcomes.finite) & (finite | xp.isnan(terms).any(-1))
+            terms = xp.where(usable[..., None] & xp.isfinite(terms), terms, -np.inf)
+            counts = _as_it_is(xp.full_like(terms[:, 0], terms.shape[1]), xp)
+            terms = _sum_in_order(terms, 1, xp) / counts
+            fitness = _sum_in_order(terms, -1, xp)
+            moments = jax.tree.map(lambda x: xp.sum(x, 1, float), outcomes.moments)
+        counted = {name: xp.where(finite, values, np.nan) for name, values in measures.items()}
         return Scores(
-            fitness=terms.sum(-1).astype(np.float32),
+            fitness=fitness.astype(np.float32),
             terms=terms.astype(np.float32),
-            measures={n: mean_of_finite(np.where(finite, v, np.nan)) for n, v in measures.items()},
-            ticks=np.asarray(outcomes.ticks).sum(1, dtype=np.int64),
-            episodes=np.where(finite, episodes, -np.inf),
+            measures={n: mean_of_finite(v, xp=xp) for n, v in counted.items()},
+            ticks=xp.asarray(outcomes.ticks).sum(1, dtype=np.int64),
+            episodes=xp.where(finite, episodes, -np.inf),
             moments=moments,
         )

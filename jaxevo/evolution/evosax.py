@@ -17,6 +17,7 @@ from jaxevo._internal.errors import InputError, require, unknown
 from jaxevo._internal.ranges import NonNegative, Positive, Range, require_among
 from jaxevo.evolution import evosax_repairs
 from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.evolution.draws import normal
 from jaxevo.evolution.ranking import best_first, inverse, nan_last
 from jaxevo.evolution.sampling import MIN_POPULATION, Stepping, choose
 from jaxevo.evolution.strategies import (
@@ -27,7 +28,6 @@ from jaxevo.evolution.strategies import (
     Strategy,
     rescaled,
 )
-from jaxevo.evolution.variation import normal
 
 # Only numbers and flags become keys. A path must not, since evosax would unpickle the file.
 _KEY_TYPES: dict[Any, Any] = {

@@ -14,9 +14,9 @@ import jax.numpy as jnp
 
 from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import Positive, require_among
+from jaxevo.evolution.draws import normal
 from jaxevo.evolution.sampling import Distribution, Sampling
 from jaxevo.evolution.schedules import Scheduled
-from jaxevo.evolution.variation import normal
 
 MAX_CMA_GENES = 4096
 OPTIMIZERS = ("adam", "adabelief", "lion", "rmsprop", "sgd")
@@ -238,6 +238,13 @@ class OpenES(Gradient):
         sigma = self.between(self.sigma, self.final_sigma)
         search = self._mirrored("Open_ES", size, genes, std_schedule=sigma)
         return search, search.default_params
+
+    def draw(
+        self, distribution: Distribution, key: jax.Array, size: int
+    ) -> tuple[jax.Array, Distribution]:
+        steps = normal(key, (size // 2, len(distribution.mean)))  # evosax's draw, but quicker
+        mirrored = jnp.concatenate([steps, -steps])
+        return distribution.mean[None, :] + distribution.std * mirrored, distribution
 
 
 @dataclass(frozen=True)

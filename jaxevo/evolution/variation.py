@@ -1,26 +1,21 @@
 """Mutation and crossover of flat genomes [population, genes]."""
 
-import math
-
 import jax
 import jax.numpy as jnp
 
-
-def normal(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-    """The numbers of `jax.random.normal`. Drawn in one row, they cost XLA's CPU far less."""
-    return jax.lax.optimization_barrier(jax.random.normal(key, (math.prod(shape),))).reshape(shape)
+from jaxevo.evolution.draws import normal, quick
 
 
 def gaussian_steps(key: jax.Array, shape: tuple[int, ...], sigma: float | jax.Array) -> jax.Array:
     """Draws from N(0, sigma^2), which round alike whether one `sigma` is a constant or traced."""
-    steps = sigma * jax.random.normal(key, shape)
+    steps = sigma * jax.random.normal(quick(key), shape)
     return steps if jnp.ndim(sigma) else jax.lax.optimization_barrier(steps)
 
 
 def mutate(key: jax.Array, genomes: jax.Array, rate: float, sigma: float | jax.Array) -> jax.Array:
     """Adds N(0, sigma^2) to each gene with probability `rate`."""
     where_key, size_key = jax.random.split(key)
-    chosen = jax.random.bernoulli(where_key, rate, genomes.shape)
+    chosen = jax.random.bernoulli(quick(where_key), rate, genomes.shape)
     return jnp.where(chosen, genomes + gaussian_steps(size_key, genomes.shape, sigma), genomes)
 
 

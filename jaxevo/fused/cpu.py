@@ -95,10 +95,15 @@ def _linker() -> binding.LLJIT:
 
 
 @functools.cache
-def _load(object_file: bytes) -> binding.ResourceTracker:
-    """Links machine code into this process, for good."""
+def _link(object_file: bytes, function: str) -> binding.ResourceTracker:
     library = binding.JITLibraryBuilder().add_object_img(object_file).add_current_process()
-    return library.export_symbol("kernel").link(_linker(), uuid.uuid4().hex)
+    return library.export_symbol(function).link(_linker(), uuid.uuid4().hex)
+
+
+def load(object_file: bytes, function: str) -> int:
+    """The address of a function, whose machine code is linked into this process for good."""
+    with _LINKING:
+        return _link(object_file, function)[function]
 
 
 class CpuKernel:
@@ -108,9 +113,12 @@ class CpuKernel:
         self._lanes = lanes
         self._vector_s = math.inf  # what a vector of items took in the last batch
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(POINTERS))
-        object_file = llvm.build(text, chip)
-        with _LINKING:
-            self._function = signature(_load(object_file)["kernel"])
+        self.address = load(llvm.build(text, chip), "kernel")
+        self._function = signature(self.address)
+
+    def most_threads(self, count: int) -> int:
+        """How many threads so many items can keep busy."""
+        return min(devices.cores(), -(-count // self._lanes))
 
     def run(self, *buffers: np.ndarray) -> None:
         """Works through the queue on all cores, while this thread stays free for signals.
@@ -122,7 +130,7 @@ class CpuKernel:
         if vectors == 0:
             return
         expected_s = vectors * self._vector_s
-        threads = 1 if expected_s < _WAKING_S else min(devices.cores(), vectors)
+        threads = 1 if expected_s < _WAKING_S else self.most_threads(int(queue[1]))
         joins = expected_s < _BRIEF_S
         jobs = [devices.workers().submit(self._work, buffers) for _ in range(threads - joins)]
         try:

@@ -154,7 +154,7 @@ class RegroupingKernel(cpu.CpuKernel):
             for queue in dealer.queues():
                 self._work((table, pool, results, queue))
 
-        threads = min(devices.cores(), -(-len(rows) // self._lanes))
+        threads = self.most_threads(len(rows))
         if threads == 1:  # Python sees a signal between two turns
             work()
             return

@@ -4,7 +4,8 @@ import copy
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from concurrent import futures
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +17,7 @@ from jaxevo._internal.devices import (
     compile_repeatably,
     host_device,
     sum_over_processes,
+    workers,
 )
 from jaxevo._internal.errors import require, unknown
 from jaxevo._internal.precision import in_32_bits
@@ -33,7 +35,7 @@ from jaxevo.training.settings import Settings
 
 _GENES_PER_BLOCK = 2**24
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
-_EPISODES_PER_BLOCK, _SEEDS_PER_BLOCK, _BLOCK_S = 2**16, 128, 1.0
+_EPISODES_PER_BLOCK, _SEEDS_PER_BLOCK, BLOCK_S = 2**16, 128, 1.0
 # So small a search would be all launches and transfers on a GPU, and all waking on many cores.
 _GENES_ON_HOST = 2**16
 _STATE_ON_HOST = 2**26  # numbers: a small population may keep a large archive or covariance
@@ -64,21 +66,26 @@ class EvolutionLearner:
         numbers = sum(leaf.size for leaf in jax.tree.leaves(state))
         self._is_small = math.prod(self.shape) <= _GENES_ON_HOST and numbers <= _STATE_ON_HOST
         self._device = host_device() if self._is_small else jax.local_devices()[0]
-        self.evaluate = self.prepare(state)
+        self._compiling: list[futures.Future] = []
+        self.prepare(state)
         self.engine = self.evaluate.engine
 
-    def prepare(self, state: State) -> Evaluator:
-        """Compiles what `advance` needs."""
-        evaluated = jax.eval_shape(self._unevaluated, jax.ShapeDtypeStruct(self.shape, np.float32))
-        self._ask = self.compiled(self.ask, state, np.int32(0))
-        self._tell = self.compiled(self.tell, state, np.int32(0), evaluated)
+    def prepare(self, state: State) -> None:
+        """Chooses the length of a block, and compiles `evaluate` and all else for `advance`."""
         runs, population, _ = self.shape
         seeds = min(_EPISODES_PER_BLOCK // population, _SEEDS_PER_BLOCK)
         quick = seeds // (runs * self.task.episodes)
         # Statistics of the observations are updated after each generation, outside this learner.
         alone = self.task.simulator != "twin" or self.task.policy.controller.normalises_observations
         self._length = 1 if alone else max(1, min(quick, self.longest_block))
-        return self.evaluator(runs * population, self._length * runs)
+        self.evaluate = self.evaluator(runs * population, self._length * runs)
+        self.compile_search(state)
+
+    def compile_search(self, state: State) -> None:
+        """Compiles what `advance` needs of the algorithm."""
+        evaluated = jax.eval_shape(self._unevaluated, jax.ShapeDtypeStruct(self.shape, np.float32))
+        self._ask = self.compiled(self.ask, state, np.int32(0))
+        self._tell = self.compiled(self.tell, state, np.int32(0), evaluated)
 
     def evaluator(self, genomes: int, seeds: int) -> Evaluator:
         """What scores so many genomes on so many first seeds."""
@@ -92,23 +99,28 @@ class EvolutionLearner:
     def compiled(
         self, method: Callable, *examples: PyTree, once: bool = False
     ) -> Callable[..., Any]:
-        """A method of this learner, compiled now, so that no generation's time includes it."""
+        """A method of this learner. A small search's is compiled while this thread goes on."""
 
         def with_settings(settings: Settings, *arguments: PyTree) -> PyTree:
-            traced = copy.copy(self)
-            traced.algorithm, traced._settings = settings.applied_to(self.algorithm), settings
-            return getattr(traced, method.__name__)(*arguments)
+            return getattr(self.with_settings(settings), method.__name__)(*arguments)
 
         here = jax.sharding.make_single_device_sharding(self._device)
         settings = jax.device_put(self._settings, here)
         jitted = jax.jit(with_settings, in_shardings=here, out_shardings=here)
         if self._is_small and self._device.platform == "cpu":
-            program = compile_for_one_core(jitted.lower(settings, *examples), once)
-        else:
-            program = compile_repeatably(jitted, settings, *examples, once=once)
-            advice = "Lower runs or population, or choose another algorithm."
-            require_memory(working_bytes(program), "The algorithm's arrays", advice)
+            job = workers().submit(compile_for_one_core, jitted.lower(settings, *examples), once)
+            self._compiling.append(job)
+            return lambda *arguments: job.result()(settings, *arguments)
+        program = compile_repeatably(jitted, settings, *examples, once=once)
+        advice = "Lower runs or population, or choose another algorithm."
+        require_memory(working_bytes(program), "The algorithm's arrays", advice)
         return functools.partial(program, settings)
+
+    def with_settings(self, settings: Settings) -> Self:
+        """A copy of this learner that holds these settings, which may be tracers."""
+        changed = copy.copy(self)
+        changed.algorithm, changed._settings = settings.applied_to(self.algorithm), settings
+        return changed
 
     def _keys(self, purpose: int, generation: jax.Array | int) -> jax.Array:
         """One key a run. Row i of an array drawn from it is individual i's, whatever the size."""
@@ -143,8 +155,7 @@ class EvolutionLearner:
         """The next state, the genome that each run recommends, and the algorithm's metrics."""
         keys = self._keys(_TELL, generation)
         algorithm_state = jax.vmap(self.algorithm.tell)(state[0], keys, evaluated)
-        winners = total(evaluated.fitness).argmax(axis=1)
-        best = evaluated.genomes[jnp.arange(len(winners)), winners]
+        best = fittest(evaluated.genomes, total(evaluated.fitness))
         survivors = jax.vmap(self.algorithm.survivors)(algorithm_state, evaluated)
         recommended = jax.vmap(self.algorithm.recommend)(algorithm_state, best)
         metrics = jax.vmap(self.algorithm.metrics, axis_size=len(best))(algorithm_state)
@@ -160,20 +171,36 @@ class EvolutionLearner:
         seeds = [training_seed(seed, r, g) for g in range(start, stop) for r in runs]
         return np.resize(np.array(seeds, np.int32), (self._length, len(runs)))
 
-    def fitness_of(self, scores: Scores) -> np.ndarray:
-        """Fitness in the form that the algorithm takes."""
-        return scores.terms if self.algorithm.multi_objective else scores.fitness
+    def count(self, start: int, stop: int) -> int:
+        """The most generations in a block. The first is alone, so that bad input shows at once."""
+        return min(self._length, stop - start) if start else 1
 
-    def measures_of(self, scores: Scores) -> dict[str, np.ndarray]:
-        """The measures [runs, population] that the algorithm asks for."""
+    def expect(self, start: int) -> None:
+        """Says where the next block will probably start."""
+        if start < self.config.generations:
+            self.evaluate.expect(self.seeds(start).ravel())
+
+    def batch(self, genomes: PyTree, seeds: PyTree, i: PyTree) -> tuple[PyTree, PyTree, PyTree]:
+        """What an `Evaluator` takes for the genomes of generation i of a block."""
+        runs, population, genes = self.shape
+        slots = i * runs + np.repeat(np.arange(runs), population)
+        return genomes.reshape(len(slots), genes), seeds.ravel(), slots
+
+    def evaluated(self, genomes: PyTree, scores: Scores) -> Population:
+        """The genomes with their fitness and measures, in the form that the algorithm takes."""
         names = self.algorithm.measure_names
         for name in set(names) - scores.measures.keys():
             raise unknown("measure", name, scores.measures)
-        return {name: scores.measures[name].reshape(self.shape[:2]) for name in names}
+        fitness = scores.terms if self.algorithm.multi_objective else scores.fitness
+        measures = {name: scores.measures[name].reshape(self.shape[:2]) for name in names}
+        return Population(genomes, fitness.reshape(self.fitness_shape), measures)
 
     def init(self, genomes: np.ndarray | None) -> State:
-        first = self.compiled(self._random_genomes, once=True)() if genomes is None else genomes
-        return self.compiled(self._init, first)(first)
+        draw = self.compiled(self._random_genomes, once=True) if genomes is None else None
+        like = jax.ShapeDtypeStruct((*self.shape[:2], self.task.policy.genes), np.float32)
+        begin = self.compiled(self._init, like)
+        futures.wait(self._compiling)  # so that no generation's time includes it
+        return begin(draw() if draw else genomes)
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         return self.advance_with(self.evaluate, state, start, stop)
@@ -182,32 +209,31 @@ class EvolutionLearner:
         self, evaluate: Callable[..., Scores], state: State, start: int, stop: int
     ) -> tuple[State, Report]:
         """As `advance`, with something else in the place of its `Evaluator`."""
-        runs, population, genes = self.shape
-        seeds, count = self.seeds(start), min(self._length, stop - start) if start else 1
-        slots, deadline = np.repeat(np.arange(runs), population), turns.clock() + _BLOCK_S
-        played = []
+        seeds, count = self.seeds(start), self.count(start, stop)
+        played, deadline = [], turns.clock() + BLOCK_S
         for i in range(count):
             genomes, thresholds = map(np.asarray, self._ask(state, np.int32(start + i)))
-            flat = genomes.reshape(len(slots), genes)
-            scores = evaluate(flat, seeds.ravel(), i * runs + slots, thresholds.ravel())
-            if i == 0 and start + count < self.config.generations:
-                self.evaluate.expect(self.seeds(start + count).ravel())
-            fitness = self.fitness_of(scores).reshape(self.fitness_shape)
-            evaluated = Population(genomes, fitness, self.measures_of(scores))
+            scores = evaluate(*self.batch(genomes, seeds, i), thresholds.ravel())
+            if i == 0:
+                self.expect(start + count)
+            evaluated = self.evaluated(genomes, scores)
             state, recommended, own = self._tell(state, np.int32(start + i), evaluated)
-            played.append((genomes, scores, total(np.asarray(state[1].fitness)), own))
+            best = fittest(genomes, scores.fitness.reshape(self.shape[:2]))
+            played.append((best, scores, total(np.asarray(state[1].fitness)), own))
             if sum_over_processes(turns.clock() > deadline):  # all stop as one
                 break
-        genomes, scores, surviving, own = jax.tree.map(lambda *x: np.stack(x), *played)
-        scores = jax.tree.map(lambda x: x.reshape(len(x), runs, population, *x.shape[2:]), scores)
+        best, scores, surviving, own = jax.tree.map(lambda *x: np.stack(x), *played)
+        scores = jax.tree.map(lambda x: x.reshape(len(x), *self.shape[:2], *x.shape[2:]), scores)
         seeds = seeds[: len(played)]
-        return state, report(genomes, seeds, scores, surviving, np.asarray(recommended), own)
+        return state, report(best, seeds, scores, surviving, np.asarray(recommended), own)
 
     def population(self, state: State) -> Population:
         return jax.tree.map(np.asarray, state[1])
 
     def forget(self, state: State) -> State:
-        return self.compiled(self._forget, state[0])(state[0]), state[1]
+        forget = self.compiled(self._forget, state[0])
+        futures.wait(self._compiling)
+        return forget(state[0]), state[1]
 
     def close(self) -> None:
         self.evaluate.close()
@@ -218,26 +244,30 @@ def total(fitness: Any) -> Any:
     return fitness.sum(axis=2) if fitness.ndim == 3 else fitness
 
 
+def fittest(values: Any, fitness: Any) -> Any:
+    """Of values for each individual, the fittest one's. Individuals are fitness's last axis."""
+    return values[*np.indices(fitness.shape[:-1]), fitness.argmax(axis=-1)]
+
+
 def report(
-    genomes: np.ndarray,
+    best: np.ndarray,
     seeds: np.ndarray,
     scores: Scores,
     surviving: np.ndarray,
     recommended: np.ndarray,
     own: dict[str, np.ndarray],
 ) -> Report:
-    """Sums up genomes, scores and survivors' fitness that are shaped [generations, runs, size].
+    """Sums up scores and survivors' fitness that are shaped [generations, runs, size].
 
-    The algorithm's `own` metrics are [generations, runs].
+    There is one `fittest` genome in `best`, and one of each `own` metric, a generation and run.
     """
     both = ", ".join(map(repr, sorted(own.keys() & scores.measures.keys())))
     require(not both, f"The algorithm's metric {both} clashes with a measure. Rename one of them.")
-    winners = (*np.indices(seeds.shape), scores.fitness.argmax(axis=2))
-    measures = {name: values[winners] for name, values in scores.measures.items()}
+    measures = {name: fittest(x, scores.fitness) for name, x in scores.measures.items()}
     metrics = {
         "best": surviving.max(axis=2),
         "mean": mean_of_finite(surviving, otherwise=-np.inf),
         "ticks": scores.ticks.sum(axis=2),
     }
-    best = Candidates(genomes[winners], scores.fitness[winners], seeds, measures)
-    return Report(metrics | own, recommended, best)
+    winners = Candidates(best, scores.fitness.max(axis=2), seeds, measures)
+    return Report(metrics | own, recommended, winners)

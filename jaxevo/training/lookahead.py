@@ -19,13 +19,13 @@ from jaxevo._internal.precision import in_32_bits
 from jaxevo._internal.trees import PyTree, write_rows
 from jaxevo.config.schema import Config
 from jaxevo.engines.select import lanes
-from jaxevo.evaluation.evaluator import Entrants, Evaluator
+from jaxevo.evaluation.evaluator import Entrants
 from jaxevo.evaluation.limits import bytes_per_seed
 from jaxevo.evaluation.retests import Retests, score_retested
 from jaxevo.evaluation.task import Scores, Task
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.rollout import Outcome
-from jaxevo.training.evolution import EvolutionLearner, State, report
+from jaxevo.training.evolution import EvolutionLearner, State, fittest, report
 from jaxevo.training.learner import Report
 
 _ITEMS_PER_CPU_LANE = 16  # enough refills that lanes seldom wait for the last car of a batch
@@ -74,7 +74,7 @@ class Settled(NamedTuple):
 class LookAhead(EvolutionLearner):
     """A search with the plain loop's results, in fewer and larger batches."""
 
-    def prepare(self, state: State) -> Evaluator:
+    def prepare(self, state: State) -> None:
         runs, population, _ = self.shape
         tests = runs * self.retests.with_first(self.task.episodes)
         longest = min(self.longest_block, _WORLD_BYTES // (tests * bytes_per_seed(self.task.env)))
@@ -92,7 +92,7 @@ class LookAhead(EvolutionLearner):
         self._firsts: Outcome | None = None  # their episodes before any retest
         self._asked = range(0)  # the generations that the window holds
         self._replay = self.compiled(self.replay, state, np.int32(0), np.int32(0), self._window)
-        return Evaluator(self.task, self._batch, self._length * runs, self.retests)
+        self.evaluate = self.evaluator(self._batch, self._length * runs)
 
     def replay(
         self, state: State, start: jax.Array, count: jax.Array, before: Window
@@ -130,10 +130,8 @@ class LookAhead(EvolutionLearner):
             self._window, self._asked = jax.tree.map(np.array, window), generations
             done = int(settled.generations)
         window, scores = jax.tree.map(lambda x: x[:done], (self._window, self._scores))
-        recommended = np.asarray(settled.recommended)
-        return settled.state, report(
-            window.genomes, seeds[:done], scores, window.surviving, recommended, own={}
-        )
+        best, recommended = fittest(window.genomes, scores.fitness), np.asarray(settled.recommended)
+        return settled.state, report(best, seeds[:done], scores, window.surviving, recommended, {})
 
     def _slide(self, generations: range) -> None:
         """Moves the window to these generations, and keeps what it knows of them."""

@@ -28,8 +28,8 @@ from jaxevo.config.parsing import typed
 from jaxevo.config.schema import Config
 from jaxevo.evaluation.checks import check_algorithm, is_built_in
 from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.evolution.draws import normal
 from jaxevo.evolution.sampling import Stepping
-from jaxevo.evolution.variation import normal
 from jaxevo.runs import folder
 from jaxevo.training.limits import MAX_GENES_IN_ALL, MAX_METRIC_ROWS, require_memory, working_bytes
 

@@ -30,12 +30,12 @@ from jaxevo.runs.checkpoint import Candidates, Checkpoint
 from jaxevo.training import lookahead
 from jaxevo.training.champions import ChampionSelector, measure_of
 from jaxevo.training.coevolution import CoevolutionLearner, check_coevolution
-from jaxevo.training.evolution import EvolutionLearner
 from jaxevo.training.learner import Learner
 from jaxevo.training.limits import require_population_fits, require_training_fits
 from jaxevo.training.normalising import NormalisingLearner
 from jaxevo.training.policy_gradient import PolicyGradientLearner, make_player
 from jaxevo.training.q_learning import QLearner, make_agent
+from jaxevo.training.resident import ResidentLearner
 
 Metrics = dict[str, np.ndarray]
 
@@ -52,7 +52,7 @@ def make_learner(algorithm: Algorithm | DDQN | PPO, task: Task, config: Config) 
         return NormalisingLearner(algorithm, task, config)
     if lookahead.depth(algorithm, task, config) > 1:
         return lookahead.LookAhead(algorithm, task, config)
-    return EvolutionLearner(algorithm, task, config)
+    return ResidentLearner(algorithm, task, config)
 
 
 class Training:

@@ -68,7 +68,7 @@ def test_a_wrong_name_is_refused_before_anything_is_written(tmp_path, keys, mess
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("size", [1, 40, 200])
+@pytest.mark.parametrize("size", [1, 40, 200, 4096, 70_000])
 def test_ordering_is_numpys_whether_it_counts_or_sorts(size):
     key, values = jax.random.key(0), np.float32([-np.inf, -1, -0.0, 0, 2, np.inf, np.nan])
     first, second = np.random.default_rng(size).choice(values, (2, size))

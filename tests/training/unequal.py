@@ -7,5 +7,5 @@ from jaxevo._internal import devices
 from jaxevo.training import evolution
 
 if "process=1" in sys.argv:
-    devices.cores, evolution._BLOCK_S = lambda: 1, 0
+    devices.cores, evolution.BLOCK_S = lambda: 1, 0
 train.main(sys.argv[1:])

@@ -1,4 +1,4 @@
-"""`jax.random` with its default generator, Threefry-2x32 (Salmon et al., 2011), bit for bit."""
+"""`jax.random` with its default generator, bit for bit."""
 
 import math
 from functools import partial
@@ -10,26 +10,17 @@ from jax.extend.core import JaxprEqn
 from jaxevo.fused import arrays, rolling, scalars
 from jaxevo.fused.arrays import Array
 from jaxevo.fused.code import KEY, UINT, Code, Unsupported, Value, constant, require_fits
-from jaxevo.fused.lowering import result_type, rule
-from jaxevo.fused.scalars import add, apply, join_words, split_words, with_number
+from jaxevo.fused.lowering import lower, result_type, rule, traced
+from jaxevo.fused.scalars import apply, join_words, split_words
+from jaxevo.fused.threefry import threefry
 
-_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
-_PARITY = 0x1BD11BDA
 _COST = 128  # instructions
 
 
 def _threefry(code: Code, key: Value, counter: Value) -> tuple[Value, Value]:
-    x, y = split_words(code, key)
-    schedule = [x, y, with_number("xor", code, apply("xor", code, x, y), _PARITY)]
-    y = add(code, y, counter)
-    for group in range(1, 6):
-        for bits in _ROTATIONS[1 - group % 2]:
-            x = add(code, x, y)
-            left, right = with_number("shl", code, y, bits), with_number("shr", code, y, 32 - bits)
-            y = apply("xor", code, x, apply("or", code, left, right))
-        x = add(code, x, schedule[group % 3])
-        y = add(code, y, with_number("add", code, schedule[(group + 1) % 3], group))
-    return x, y
+    words = [np.array(x) for x in (*split_words(code, key), counter)]
+    x, y = lower(code, traced(threefry, (jax.ShapeDtypeStruct((), UINT),) * 3), *words)
+    return arrays.elements(code, x).item(), arrays.elements(code, y).item()
 
 
 def _fold_in(code: Code, key: Value, counter: Value) -> Value:

@@ -1,0 +1,66 @@
+"""Blocks of generations inside XLA, against the plain loop."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+
+from jaxevo.evaluation.task import Task
+from jaxevo.evolution.ga import GA
+from jaxevo.fused.crew import Crew
+from jaxevo.rollout import Outcome, Policy
+from jaxevo.training import trainer
+from jaxevo.training.evolution import EvolutionLearner
+from tests.toy import Homing, Linear, evolve
+
+AWKWARD = {"env": Homing(scatter=0.3), "episodes": 3, "fitness": {"score": 0.1, "position": -0.7}}
+GRID = {"name": "map_elites", "descriptors": ["position"], "cells": [8]}
+
+
+@dataclass(frozen=True)
+class Reckless(GA):
+    def ask(self, state, key):
+        return super().ask(state, key).at[0, 1].set(jnp.inf)  # which the task would clip
+
+
+@pytest.fixture
+def blocks(monkeypatch):
+    """How many generations each crew has run."""
+    done, run = [], Crew.run
+
+    def counted(*arguments):
+        done.append(int((block := run(*arguments)).done))
+        return block
+
+    monkeypatch.setattr(Crew, "run", counted)
+    return done
+
+
+@pytest.mark.parametrize("algorithm", ["open_es", "nsga2", GRID, Reckless()], ids=str)
+def test_a_block_gives_the_plain_loops_results(algorithm, blocks, tmp_path, monkeypatch):
+    keys = AWKWARD | {"algorithm": algorithm, "population": 20, "controller": Linear(fragile=True)}
+    inside = evolve(tmp_path / "inside", **keys)
+    assert sum(blocks) == 30 > len(blocks)
+    monkeypatch.setattr(trainer, "ResidentLearner", EvolutionLearner)
+    plain = evolve(tmp_path / "plain", **keys)
+    assert sum(blocks) == 30
+    pd.testing.assert_frame_equal(inside.metrics, plain.metrics, check_exact=True)
+    np.testing.assert_equal(inside.checkpoint.learner, plain.checkpoint.learner)
+    np.testing.assert_equal(inside.checkpoint.champions, plain.checkpoint.champions)
+
+
+@pytest.mark.parametrize("episodes", [1, 3, 7, 49])
+def test_jax_scores_to_numpys_last_bit(episodes):
+    rng, env = np.random.default_rng(episodes), Homing()
+    weights = {"a": 0.1, "b": -100.0, "c": 1 / 3}
+    task = Task(env, Policy(Linear(), env.spaces), weights, episodes, "twin", "auto", None)
+    shape = (20_000 // episodes, episodes)
+    measures = {name: np.float32(rng.integers(-(2**24), 2**24, shape) / 64) for name in weights}
+    measures["a"][rng.random(shape) < 0.01] = np.nan
+    outcomes = Outcome(measures, rng.integers(99, size=shape), rng.random(shape) > 0.01)
+    with jax.enable_x64(True):
+        found = jax.device_get(jax.jit(lambda x: task.score(x, jnp))(outcomes))
+    jax.tree.map(np.testing.assert_array_equal, found, task.score(outcomes))
