@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -118,6 +119,7 @@ def main(words: Sequence[str]) -> None:
         require_within("populations", population, 4, MAX_POPULATION)
     require_within("repeats", options.repeats, 1, 100)
     common.check_out(options.out)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # both sides keep Python's compiled code too
     rows = []
     for task in [options.task] if options.task else TASKS:
         for population in options.populations:

@@ -10,6 +10,7 @@ import os
 import re
 import tempfile
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,16 @@ def cache_folder(name: str) -> Path:
 @functools.cache
 def _stand_in() -> tempfile.TemporaryDirectory:
     return tempfile.TemporaryDirectory(prefix="jaxevo-cache-")
+
+
+def remembered(folder: str, recipe: object, make: Callable[[], bytes]) -> bytes:
+    """`make()`, or what it gave before for a recipe with the same `repr`."""
+    file = cache_folder(folder) / hashlib.sha256(repr(recipe).encode()).hexdigest()
+    if (content := read_entry(file)) is None:
+        content = make()
+        with contextlib.suppress(OSError):
+            write_entry(file, content)
+    return content
 
 
 def read_entry(file: Path) -> bytes | None:

@@ -165,6 +165,12 @@ def _stand_by() -> Callable[[int], None]:
     return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(cpu.load(built, "stand_by"))
 
 
+@functools.cache
+def _threads() -> futures.ThreadPoolExecutor:
+    """Not `devices.workers`, which the computation would wait for if it called `fused.vmap`."""
+    return futures.ThreadPoolExecutor(devices.cores(), thread_name_prefix="jaxevo-crew")
+
+
 def no_handle() -> jax.ShapeDtypeStruct:
     """The type of a crew's handle, for which to compile a computation."""
     return jax.ShapeDtypeStruct((2,), UINT)
@@ -192,9 +198,9 @@ class Crew:
         """
         board = self._board
         try:
-            leader = devices.workers().submit(self._lead, computation)
+            leader = _threads().submit(self._lead, computation)
             for _ in range(self._helpers):
-                devices.workers().submit(self._help)
+                _threads().submit(self._help)
             futures.wait([leader], patience_s)
             board.goes_on = 0
             return leader.result()

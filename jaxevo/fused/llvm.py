@@ -1,7 +1,5 @@
 """Turns LLVM text into machine code, and keeps the result for later processes."""
 
-import contextlib
-import hashlib
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +7,7 @@ from typing import NamedTuple
 import llvmlite
 from llvmlite import binding
 
-from jaxevo._internal.cache import cache_folder, read_entry, write_entry
+from jaxevo._internal import cache
 from jaxevo.fused import skipping
 
 _LONG_LINES = 12_000  # for longer modules, the full pipeline doubles the wait and gains nothing
@@ -92,10 +90,5 @@ def _generate(text: str, chip: Chip) -> bytes:
 def build(text: str, chip: Chip) -> bytes:
     """An object file, or PTX for a GPU. A damaged or read-only cache is harmless."""
     passes = [Path(source).read_text("utf-8") for source in (__file__, skipping.__file__)]
-    recipe = repr((llvmlite.__version__, passes, chip, text))
-    file = cache_folder("kernels") / hashlib.sha256(recipe.encode()).hexdigest()
-    if (built := read_entry(file)) is None:
-        built = _generate(text, chip)
-        with contextlib.suppress(OSError):
-            write_entry(file, built)
-    return built
+    recipe = llvmlite.__version__, passes, chip, text
+    return cache.remembered("kernels", recipe, lambda: _generate(text, chip))

@@ -1,6 +1,5 @@
 """Keeps the LLVM text of programs for later processes, since a large one takes seconds to write."""
 
-import contextlib
 import functools
 import hashlib
 import zlib
@@ -12,8 +11,7 @@ import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, Var
 
-from jaxevo._internal.cache import cache_folder, read_entry, write_entry
-from jaxevo.fused import arrays
+from jaxevo._internal import cache, trees
 from jaxevo.fused.kernel import Program
 from jaxevo.fused.lowering import RULES, type_of
 
@@ -29,14 +27,12 @@ def remembered(write: Callable[..., str], program: Program, *target: object) -> 
         digest = _Digests().of((program.shared.words, program.item.words, jaxprs))
     except _Borrowed:
         return write(program, *target)
-    recipe = repr((_compiler(), jax.config.values, write.__module__, target, digest))
-    file = cache_folder("translations") / hashlib.sha256(recipe.encode()).hexdigest()
-    if (entry := read_entry(file)) is not None:
-        return zlib.decompress(entry).decode()
-    text = write(program, *target)
-    with contextlib.suppress(OSError):
-        write_entry(file, zlib.compress(text.encode(), level=1))
-    return text
+
+    def compressed() -> bytes:
+        return zlib.compress(write(program, *target).encode(), level=1)
+
+    recipe = _compiler(), jax.config.values, write.__module__, target, digest
+    return zlib.decompress(cache.remembered("translations", recipe, compressed)).decode()
 
 
 @functools.cache
@@ -56,9 +52,9 @@ class _Digests:
             return self._of_jaxpr(thing)
         if isinstance(thing, tuple | list):
             return f"({','.join(map(self.of, thing))})"
-        if isinstance(thing, jax.Array) and arrays.is_key(thing.dtype):
+        if isinstance(thing, jax.Array):
             with jax.ensure_compile_time_eval():
-                thing = jax.random.key_data(thing)
+                thing = trees.keys_as_bits(thing)
         if hasattr(thing, "__array__") and not isinstance(thing, type):
             thing = np.asarray(thing)
             return f"{thing.dtype.str}{thing.shape}{hashlib.sha256(thing.tobytes()).hexdigest()}"

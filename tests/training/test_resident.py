@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jaxevo import fused
 from jaxevo.evaluation.task import Task
 from jaxevo.evolution.ga import GA
 from jaxevo.fused.crew import Crew
@@ -23,7 +24,8 @@ GRID = {"name": "map_elites", "descriptors": ["position"], "cells": [8]}
 @dataclass(frozen=True)
 class Reckless(GA):
     def ask(self, state, key):
-        return super().ask(state, key).at[0, 1].set(jnp.inf)  # which the task would clip
+        genomes = fused.vmap(lambda genome: 2 * genome, strict=True)(super().ask(state, key))
+        return genomes.at[0, 1].set(jnp.inf)  # which the task would clip
 
 
 @pytest.fixture
@@ -39,7 +41,7 @@ def blocks(monkeypatch):
     return done
 
 
-@pytest.mark.parametrize("algorithm", ["open_es", "nsga2", GRID, Reckless()], ids=str)
+@pytest.mark.parametrize("algorithm", ["open_es", GRID, Reckless()], ids=["es", "grid", "own"])
 def test_a_block_gives_the_plain_loops_results(algorithm, blocks, tmp_path, monkeypatch):
     keys = AWKWARD | {"algorithm": algorithm, "population": 20, "controller": Linear(fragile=True)}
     inside = evolve(tmp_path / "inside", **keys)

@@ -11,43 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.fused import arrays, rolling, scalars
-from jaxevo.fused.arrays import ZERO, Array
+from jaxevo.fused.arrays import Array
 from jaxevo.fused.carry import Carry
-from jaxevo.fused.code import INT, Code, Value, Variable, constant
-from jaxevo.fused.memory import address, from_word, to_word
-from jaxevo.fused.rules.reductions import fold, tile_rows
+from jaxevo.fused.code import Code, Value, constant
+from jaxevo.fused.rules.linalg import place_in_triangle
+from jaxevo.fused.rules.nonzero_rows import NonzeroRows
+from jaxevo.fused.rules.reductions import fold, tile_rows, tile_start
 
 _MOST_PRODUCTS = 4096  # of full rows that are written out
 
 Factors = tuple[Value, ...]
-
-
-class NonzeroRows:
-    """A list that keeps only the rows that are not all zero in the lanes that matter."""
-
-    def __init__(self, code: Code, dtype: np.dtype, most: int, width: int) -> None:
-        self._code, self._rows = code, rolling.allocate(code, dtype, (most, width))
-        self._places = code.allocate(f"[{most} x i32]")
-        self.count = Variable(code, ZERO, varying=False)
-
-    def offer(self, place: Value, row: np.ndarray) -> None:
-        """Appends a row without a branch: the next one overwrites it unless it counts."""
-        code, n = self._code, self.count.get()
-        rolling.store(code, self.row(n), row.reshape(1, -1))
-        code.do(f"store i32 {place.text}, ptr {address(code, self._places, n)}", self._places)
-        bits = reduce(partial(scalars.apply, "or", code), (to_word(code, x) for x in row.flat))
-        counts = scalars.with_number("ne", code, from_word(code, bits, self._rows.dtype), 0)
-        counts = code.any(scalars.both(code, code.mask, counts))
-        self.count.set(scalars.add(code, n, scalars.convert(code, counts, INT)))
-
-    def row(self, n: Value) -> Array:
-        """The n-th row that was kept, as a matrix of one row."""
-        return rolling.block(self._code, self._rows, [n], [1])
-
-    def place(self, n: Value) -> Value:
-        """The place with which the n-th row was offered."""
-        at = address(self._code, self._places, n)
-        return Value(self._code.assign(f"load i32, ptr {at}", pure=False), INT)
 
 
 class Hessian(NamedTuple):
@@ -103,7 +76,7 @@ def product(code: Code, hessian: Hessian) -> np.ndarray:
         rest = _lower_triangle_in_loops(code, plain[looped], scales)
         lower = arrays.each(scalars.add, code, arrays.part(rest, i, j), lower)
     column, row = np.sort(np.indices((size, size)), axis=0)
-    return arrays.elements(code, lower)[row * (row + 1) // 2 + column]
+    return arrays.elements(code, lower)[place_in_triangle(row, column)]
 
 
 def _lower_triangle_in_loops(code: Code, rows: np.ndarray, weights: list[Value]) -> Array:
@@ -114,16 +87,11 @@ def _lower_triangle_in_loops(code: Code, rows: np.ndarray, weights: list[Value])
     for row, weight in enumerate(weights):
         kept.offer(constant(row), np.array(weight))
     result = rolling.allocate(code, dtype, (size, size))
-
-    def start(tile: Value) -> Value:
-        first = scalars.multiply(code, tile, constant(side))
-        return scalars.with_number("min", code, first, size - side)
-
     with (
         code.repeat(-(-size // side)) as i,
         code.repeat(scalars.add(code, i, constant(1))) as j,
     ):
-        corner = start(i), start(j)
+        corner = [tile_start(code, tile, side, size) for tile in (i, j)]
         sums = Carry(code, [np.full((side, side), constant(0, dtype), object)])
         with code.repeat(kept.count.get()) as n:
             place, totals = kept.place(n), arrays.elements(code, *sums.get())

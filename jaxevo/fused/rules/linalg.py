@@ -30,6 +30,11 @@ def _cholesky_written_out(matrix: Array) -> Array:
     return factor
 
 
+def place_in_triangle[T: (Array, np.ndarray)](row: T, column: T) -> T:
+    """The index in a lower triangle that is packed row by row."""
+    return (row * (row + 1) >> 1) + column
+
+
 def _cholesky_in_loops(matrix: Array) -> Array:
     """In place, on the lower triangle's square tiles. Rows of the identity fill up the last."""
     size = len(matrix)
@@ -38,19 +43,16 @@ def _cholesky_in_loops(matrix: Array) -> Array:
     padded = jnp.pad(matrix, (0, len(extra))).at[extra, extra].set(1)
     packed = padded.reshape(tiles, _TILE, tiles, _TILE).swapaxes(1, 2)[np.tril_indices(tiles)]
 
-    def place[T: (Array, np.ndarray)](i: T, j: T) -> T:
-        return (i * (i + 1) >> 1) + j
-
     def remainder(a: Array, i: Array, j: Array) -> Array:
         """A tile, less what the columns before it account for."""
 
         def subtract(k: Array, tile: Array) -> Array:
-            left, right = _row(a, place(i, k)), _row(a, place(j, k))
+            left, right = _row(a, place_in_triangle(i, k)), _row(a, place_in_triangle(j, k))
             for column in range(_TILE):
                 tile -= left[:, column, None] * right[None, :, column]
             return tile
 
-        return lax.fori_loop(0, j, subtract, _row(a, place(i, j)))
+        return lax.fori_loop(0, j, subtract, _row(a, place_in_triangle(i, j)))
 
     def panel(j: Array, a: Array) -> Array:
         diagonal = _cholesky_written_out(remainder(a, j, j))
@@ -61,12 +63,14 @@ def _cholesky_in_loops(matrix: Array) -> Array:
             for k in range(_TILE):
                 column = (tile[:, k] - solved @ diagonal[k, :k]) * inverses[k]
                 solved = jnp.concatenate([solved, column[:, None]], axis=1)
-            return _update(a, solved[None], (place(i, j), 0, 0))
+            return _update(a, solved[None], (place_in_triangle(i, j), 0, 0))
 
-        return lax.fori_loop(j + 1, tiles, below, _update(a, diagonal[None], (place(j, j), 0, 0)))
+        return lax.fori_loop(
+            j + 1, tiles, below, _update(a, diagonal[None], (place_in_triangle(j, j), 0, 0))
+        )
 
     column, row = np.sort(np.indices((tiles, tiles)), axis=0)
-    square = lax.fori_loop(0, tiles, panel, packed)[place(row, column)]
+    square = lax.fori_loop(0, tiles, panel, packed)[place_in_triangle(row, column)]
     return square.swapaxes(1, 2).reshape(padded.shape)[:size, :size]
 
 

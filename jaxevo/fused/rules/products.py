@@ -11,7 +11,7 @@ from jaxevo.fused.arrays import Array, Formula
 from jaxevo.fused.code import BOOL, Code, Value
 from jaxevo.fused.lowering import result_type, rule
 from jaxevo.fused.rules import hessians
-from jaxevo.fused.rules.hessians import NonzeroRows
+from jaxevo.fused.rules.nonzero_rows import NonzeroRows
 from jaxevo.fused.rules.reductions import (
     SUMS_AT_ONCE,
     Terms,

@@ -72,8 +72,13 @@ def _tiles(code: Code, length: int, most: int) -> Iterator[tuple[Value, int]]:
         yield constant(0), size
         return
     with code.repeat(count) as tile:
-        start = scalars.multiply(code, tile, constant(size))
-        yield scalars.with_number("min", code, start, length - size), size
+        yield tile_start(code, tile, size, length), size
+
+
+def tile_start(code: Code, tile: Value, size: int, length: int) -> Value:
+    """Where a tile of this size begins. The last is moved back, to end with the length."""
+    start = scalars.multiply(code, tile, constant(size))
+    return scalars.with_number("min", code, start, length - size)
 
 
 def all_terms(code: Code, *operands: Array) -> tuple[Value, Terms]:
