@@ -1,34 +1,10 @@
 """Imports a package without the slow ones that it imports but seldom uses."""
 
-import contextlib
 import importlib
 import pkgutil
-import re
 import sys
-import threading
-from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
-
-_LAZINESS = threading.RLock()  # it is a setting of the whole process
-
-
-@contextlib.contextmanager
-def lazy_imports_in(*patterns: str) -> Iterator[None]:
-    """Modules whose names match, and that load meanwhile, import each thing at its first use.
-
-    That suits a package's index, but no module that imports another for its side effects.
-    """
-    if sys.version_info < (3, 15):  # as on a GPU cluster
-        yield
-        return
-    with _LAZINESS, contextlib.ExitStack() as settings:
-        settings.callback(sys.set_lazy_imports_filter, sys.get_lazy_imports_filter())
-        settings.callback(sys.set_lazy_imports, sys.get_lazy_imports())
-        is_lazy = re.compile("|".join(patterns)).fullmatch
-        sys.set_lazy_imports_filter(lambda importer, *_: bool(is_lazy(importer or "")))
-        sys.set_lazy_imports("all")
-        yield
 
 
 class _StandIn(ModuleType):

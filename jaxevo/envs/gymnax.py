@@ -11,13 +11,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo._internal.deferred import lazy_imports_in
+from jaxevo._internal.deferred import import_deferring
 from jaxevo._internal.errors import InputError, require
 from jaxevo._internal.ranges import require_among
 from jaxevo._internal.trees import PyTree
 from jaxevo.envs.base import Episode, Measures
 from jaxevo.envs.gymnasium import Adapter, TwinEnv
 from jaxevo.spaces import Spaces
+
+_PLOTTING = ("seaborn", "matplotlib", "matplotlib.colors", "matplotlib.pyplot")
 
 
 class State(NamedTuple):
@@ -101,14 +103,13 @@ class Gymnax(Adapter):
     @functools.cached_property
     def _made(self) -> tuple[Any, Any]:
         """gymnax's environment and its parameters."""
-        try:  # all its games and their plots take longer to import than a short training lasts
-            with lazy_imports_in("gymnax.*", "flax"), jax.ensure_compile_time_eval():
-                import gymnax
-
-                require_among("gymnax environment", self.id, gymnax.registered_envs)
-                env, params = gymnax.make(self.id)
+        try:  # it draws with these, which take longer to import than a short training lasts
+            gymnax = import_deferring("gymnax", *_PLOTTING)
         except ImportError as error:
             raise InputError(f"{error}. Run: pip install gymnax six") from error
+        require_among("gymnax environment", self.id, gymnax.registered_envs)
+        with jax.ensure_compile_time_eval():
+            env, params = gymnax.make(self.id)
         known = [field.name for field in dataclasses.fields(params)]
         for name, value in self.options.items():
             require_among(f"option of {self.id}", name, known)

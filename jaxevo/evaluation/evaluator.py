@@ -2,7 +2,8 @@
 
 __lazy_modules__ = ["jaxevo.evaluation.pool"]
 
-from typing import NamedTuple, Protocol, cast
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -42,6 +43,18 @@ class Entrants(NamedTuple):
     genomes: np.ndarray
     slots: np.ndarray
     episodes: slice
+
+
+class InJax(NamedTuple):
+    """An evaluator's work as part of a computation of XLA's.
+
+    Attributes:
+        play: From a crew's handle, genomes, seeds and slots, to outcomes and whether to go on.
+        crew: What runs such a computation, for these seeds.
+    """
+
+    play: Callable[..., tuple[Outcome, jax.Array]]
+    crew: Callable[[np.ndarray], Crew]
 
 
 @in_32_bits
@@ -94,22 +107,21 @@ class Evaluator:
 
         return list(map(part, np.cumsum([x.size for x in slots]), slots))
 
-    @property
-    def takes_crew(self) -> bool:
-        """Whether `play_in_jax` and `crew` work."""
-        is_retested = self._episodes > self._task.episodes
-        return isinstance(self._play, Twin) and self._play.takes_crew and not is_retested
+    def in_jax(self) -> InJax | None:
+        """How XLA can make a full call's launch itself, if that is all there is to the call."""
+        twin, is_retested = self._play, self._episodes > self._task.episodes
+        if is_retested or not isinstance(twin, Twin) or not (engine := twin.engine_for_crew):
+            return None
 
-    def play_in_jax(
-        self, handle: jax.Array, genomes: PyTree, seeds: PyTree, slots: PyTree
-    ) -> tuple[Outcome, jax.Array]:
-        """A full call's outcomes under `jit`, and whether the crew with this handle wants more."""
-        twin, slots = cast(Twin, self._play), self._all_slots(slots)
-        return twin.play_in_jax(handle, genomes, self._all_seeds(seeds), slots)
+        def play(
+            handle: jax.Array, genomes: jax.Array, seeds: PyTree, slots: PyTree
+        ) -> tuple[Outcome, jax.Array]:
+            seeds, slots = self._all_seeds(seeds), self._all_slots(slots)
+            trials = _trials(genomes, seeds, slots, np.arange(slots.size))
+            outcomes, goes_on = engine.play_in_jax(handle, trials)
+            return _by_genome(outcomes, jnp.isfinite(genomes), slots), goes_on
 
-    def crew(self, seeds: np.ndarray) -> Crew:
-        """What runs a computation that calls `play_in_jax` with these first seeds."""
-        return cast(Twin, self._play).crew(self._all_seeds(seeds))
+        return InJax(play, lambda seeds: engine.crew(twin.worlds.of(self._all_seeds(seeds))))
 
     def expect(self, seeds: np.ndarray) -> None:
         """Says which seeds will probably come next, so that their world can be built meanwhile."""
@@ -135,8 +147,9 @@ class Twin:
         loop = rollout(task.env, task.policy)
         self._run = compile_engine(task.engine, loop, world, items, task.placement)
         self.engine, self.lanes = self._run.name, self._run.lanes
-        is_fused = isinstance(self._run, FusedEngine) and self._run.takes_crew
-        self.takes_crew = is_fused and trials == self._capacity
+        fused = self._run if isinstance(self._run, FusedEngine) else None
+        is_one_launch = fused and fused.takes_crew and trials == self._capacity
+        self.engine_for_crew = fused if is_one_launch else None
 
     def __call__(self, genomes: np.ndarray, seeds: np.ndarray, slots: np.ndarray) -> Outcome:
         world, parts = self.worlds.of(seeds), []
@@ -145,16 +158,6 @@ class Twin:
             parts.append(self._run(world, _trials(genomes, seeds, slots, part)))
         joined = parts[0] if len(parts) == 1 else jax.tree.map(lambda *x: np.concatenate(x), *parts)
         return _by_genome(joined, np.isfinite(genomes), slots)
-
-    def play_in_jax(
-        self, handle: jax.Array, genomes: PyTree, seeds: PyTree, slots: PyTree
-    ) -> tuple[Outcome, jax.Array]:
-        trials = _trials(genomes, seeds, slots, np.arange(slots.size))
-        outcomes, goes_on = cast(FusedEngine, self._run).play_in_jax(handle, trials)
-        return _by_genome(outcomes, jnp.isfinite(genomes), slots), goes_on
-
-    def crew(self, seeds: np.ndarray) -> Crew:
-        return cast(FusedEngine, self._run).crew(self.worlds.of(seeds))
 
     def close(self) -> None:
         self.worlds.close()

@@ -54,7 +54,7 @@ def mean_of_finite(
     return xp.where(count > 0, total / xp.maximum(count, 1), otherwise).astype(np.float32)
 
 
-def _as_it_is(value: Any, xp: ModuleType) -> Any:
+def _behind_barrier(value: Any, xp: ModuleType) -> Any:
     """XLA would fuse a product into its sum, and multiply where it should divide by a constant."""
     return value if xp is np else jax.lax.optimization_barrier(value)
 
@@ -62,6 +62,11 @@ def _as_it_is(value: Any, xp: ModuleType) -> Any:
 def _sum_in_order(values: Any, axis: int, xp: ModuleType) -> Any:
     """A sum that NumPy and XLA round alike."""
     return functools.reduce(operator.add, xp.unstack(values, axis=axis))
+
+
+def _to_float32(values: Any, xp: ModuleType) -> Any:
+    """As in XLA, what is too small for a normal float32 becomes zero. So does -0."""
+    return xp.where(abs(values) < np.finfo(np.float32).tiny, 0, values).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -140,20 +145,20 @@ class Task:
         measures = {name: xp.asarray(values) for name, values in outcomes.measures.items()}
         with np.errstate(invalid="ignore", over="ignore"):
             terms = xp.stack([w * measures[n].astype(float) for n, w in self.weights.items()], -1)
-            terms = _as_it_is(terms, xp)
-            episodes = _sum_in_order(terms, -1, xp).astype(np.float32)
+            terms = _behind_barrier(terms, xp)
+            episodes = _to_float32(_sum_in_order(terms, -1, xp), xp)
             finite = xp.asarray(outcomes.finite) & xp.isfinite(episodes)
             # A measure of "none", as without a lap, is the worst in its own term and no other.
             usable = xp.asarray(outcomes.finite) & (finite | xp.isnan(terms).any(-1))
             terms = xp.where(usable[..., None] & xp.isfinite(terms), terms, -np.inf)
-            counts = _as_it_is(xp.full_like(terms[:, 0], terms.shape[1]), xp)
+            counts = _behind_barrier(xp.full_like(terms[:, 0], terms.shape[1]), xp)
             terms = _sum_in_order(terms, 1, xp) / counts
             fitness = _sum_in_order(terms, -1, xp)
             moments = jax.tree.map(lambda x: xp.sum(x, 1, float), outcomes.moments)
         counted = {name: xp.where(finite, values, np.nan) for name, values in measures.items()}
         return Scores(
-            fitness=fitness.astype(np.float32),
-            terms=terms.astype(np.float32),
+            fitness=_to_float32(fitness, xp),
+            terms=_to_float32(terms, xp),
             measures={n: mean_of_finite(v, xp=xp) for n, v in counted.items()},
             ticks=xp.asarray(outcomes.ticks).sum(1, dtype=np.int64),
             episodes=xp.where(finite, episodes, -np.inf),

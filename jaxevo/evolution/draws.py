@@ -24,7 +24,10 @@ _IN_ONE_PASS = define_prng_impl(
 
 def quick(key: jax.Array) -> jax.Array:
     """A key with the same draws. JAX's own goes through a large array five times to fill it."""
-    return jax.random.wrap_key_data(jax.random.key_data(key)[:2], impl=_IN_ONE_PASS)
+    is_default = str(jax.random.key_impl(key)) == "threefry2x32"
+    if not (is_default and jax.config.values["jax_threefry_partitionable"]):
+        return key
+    return jax.random.wrap_key_data(jax.random.key_data(key), impl=_IN_ONE_PASS)
 
 
 def normal(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:

@@ -17,6 +17,9 @@ from jaxevo._internal.trees import PyTree
 from jaxevo.fused import cpu, llvm
 from jaxevo.fused.code import INT, UINT
 
+HANDLE = jax.ShapeDtypeStruct((2,), UINT)
+"""The type of the argument by which a computation finds its crew."""
+
 _TARGET = "jaxevo_launch"
 _EAGER_TURNS, _NAP_US = 400, 50  # a thread that has waited for so many turns naps between looks
 
@@ -36,7 +39,7 @@ def _fields(*names: str) -> str:
     return "\n  ".join(pointer.format(x, getattr(_Board, x).offset) for x in names)
 
 
-# The first four types begin as those of XLA's foreign function interface, version 0.1.
+# The types begin as those of XLA's foreign function interface, version 0.1.
 _TEXT = f"""
 %Buffer = type {{ i64, ptr, i32, ptr }}
 %Buffers = type {{ i64, ptr, i64, ptr, ptr }}
@@ -157,12 +160,14 @@ nap:
 
 
 @functools.cache
-def _stand_by() -> Callable[[int], None]:
-    """A helper's whole work. The first call also tells XLA of the function that posts batches."""
-    built = llvm.build(_TEXT, cpu.host())
-    handler = ctypes.c_void_p(cpu.load(built, "launch"))
-    jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(handler))
-    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(cpu.load(built, "stand_by"))
+def _address(function: str) -> int:
+    return cpu.load(llvm.build(_TEXT, cpu.host()), function)
+
+
+@functools.cache
+def _registered_target() -> str:
+    jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(ctypes.c_void_p(_address("launch"))))
+    return _TARGET
 
 
 @functools.cache
@@ -171,16 +176,10 @@ def _threads() -> futures.ThreadPoolExecutor:
     return futures.ThreadPoolExecutor(devices.cores(), thread_name_prefix="jaxevo-crew")
 
 
-def no_handle() -> jax.ShapeDtypeStruct:
-    """The type of a crew's handle, for which to compile a computation."""
-    return jax.ShapeDtypeStruct((2,), UINT)
-
-
 def launch(handle: jax.Array, rows: jax.Array, words: int) -> tuple[jax.Array, jax.Array]:
     """Under `jit`: so many words of results for each row, and whether to launch any more."""
-    _stand_by()
     outputs = jax.ShapeDtypeStruct((len(rows), words), UINT), jax.ShapeDtypeStruct((), INT)
-    results, goes_on = jax.ffi.ffi_call(_TARGET, outputs)(handle, rows)
+    results, goes_on = jax.ffi.ffi_call(_registered_target(), outputs)(handle, rows)
     return results, goes_on != 0
 
 
@@ -189,18 +188,25 @@ class Crew:
 
     def __init__(self, kernel: cpu.CpuKernel, table: np.ndarray, count: int) -> None:
         self._table, self._helpers = table, kernel.most_threads(count) - 1
+        self._stand_by = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_address("stand_by"))
         self._board = _Board(kernel.address, table.ctypes.data, next=count, count=count, goes_on=1)
 
-    def run(self, computation: Callable[[np.ndarray], PyTree], patience_s: float) -> PyTree:
+    def run(
+        self,
+        computation: Callable[[np.ndarray], PyTree],
+        patience_s: float,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> PyTree:
         """The results of `computation(handle)`. After `patience_s`, its launches tell it to stop.
 
-        This thread stays free for signals.
+        This thread calls `meanwhile`, and stays free for signals.
         """
         board = self._board
         try:
             leader = _threads().submit(self._lead, computation)
             for _ in range(self._helpers):
                 _threads().submit(self._help)
+            meanwhile()
             futures.wait([leader], patience_s)
             board.goes_on = 0
             return leader.result()
@@ -215,4 +221,4 @@ class Crew:
             self._board.is_over = 1
 
     def _help(self) -> None:
-        _stand_by()(ctypes.addressof(self._board))
+        self._stand_by(ctypes.addressof(self._board))

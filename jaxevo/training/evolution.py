@@ -4,7 +4,7 @@ import copy
 import functools
 import math
 from collections.abc import Callable
-from concurrent import futures
+from concurrent.futures import Future
 from typing import Any, Self
 
 import jax
@@ -33,7 +33,7 @@ from jaxevo.training.learner import Report
 from jaxevo.training.limits import require_memory, require_population_fits, working_bytes
 from jaxevo.training.settings import Settings
 
-_GENES_PER_BLOCK = 2**24
+_GENES_PER_BLOCK, _SURVIVORS_PER_BLOCK = 2**24, 2**20
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
 _EPISODES_PER_BLOCK, _SEEDS_PER_BLOCK, BLOCK_S = 2**16, 128, 1.0
 # So small a search would be all launches and transfers on a GPU, and all waking on many cores.
@@ -66,7 +66,7 @@ class EvolutionLearner:
         numbers = sum(leaf.size for leaf in jax.tree.leaves(state))
         self._is_small = math.prod(self.shape) <= _GENES_ON_HOST and numbers <= _STATE_ON_HOST
         self._device = host_device() if self._is_small else jax.local_devices()[0]
-        self._compiling: list[futures.Future] = []
+        self._compiling: list[Future] = []
         self.prepare(state)
         self.engine = self.evaluate.engine
 
@@ -74,7 +74,8 @@ class EvolutionLearner:
         """Chooses the length of a block, and compiles `evaluate` and all else for `advance`."""
         runs, population, _ = self.shape
         seeds = min(_EPISODES_PER_BLOCK // population, _SEEDS_PER_BLOCK)
-        quick = seeds // (runs * self.task.episodes)
+        survivors = max(state[1].fitness.size, 1)  # all cells of an archive
+        quick = min(seeds // (runs * self.task.episodes), _SURVIVORS_PER_BLOCK // survivors)
         # Statistics of the observations are updated after each generation, outside this learner.
         alone = self.task.simulator != "twin" or self.task.policy.controller.normalises_observations
         self._length = 1 if alone else max(1, min(quick, self.longest_block))
@@ -115,6 +116,11 @@ class EvolutionLearner:
         advice = "Lower runs or population, or choose another algorithm."
         require_memory(working_bytes(program), "The algorithm's arrays", advice)
         return functools.partial(program, settings)
+
+    def _finish_compiling(self) -> None:
+        """So that no generation's time includes it."""
+        while self._compiling:
+            self._compiling.pop().result()
 
     def with_settings(self, settings: Settings) -> Self:
         """A copy of this learner that holds these settings, which may be tracers."""
@@ -195,11 +201,16 @@ class EvolutionLearner:
         measures = {name: scores.measures[name].reshape(self.shape[:2]) for name in names}
         return Population(genomes, fitness.reshape(self.fitness_shape), measures)
 
+    def by_generation(self, scores: Scores) -> Scores:
+        """Scores [generations, runs, population], from those of a block's individuals in turn."""
+        shape = (len(scores.fitness) // math.prod(self.shape[:2]), *self.shape[:2])
+        return jax.tree.map(lambda x: x.reshape(shape + x.shape[1:]), scores)
+
     def init(self, genomes: np.ndarray | None) -> State:
         draw = self.compiled(self._random_genomes, once=True) if genomes is None else None
         like = jax.ShapeDtypeStruct((*self.shape[:2], self.task.policy.genes), np.float32)
         begin = self.compiled(self._init, like)
-        futures.wait(self._compiling)  # so that no generation's time includes it
+        self._finish_compiling()
         return begin(draw() if draw else genomes)
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
@@ -210,7 +221,7 @@ class EvolutionLearner:
     ) -> tuple[State, Report]:
         """As `advance`, with something else in the place of its `Evaluator`."""
         seeds, count = self.seeds(start), self.count(start, stop)
-        played, deadline = [], turns.clock() + BLOCK_S
+        played, scored, deadline = [], [], turns.clock() + BLOCK_S
         for i in range(count):
             genomes, thresholds = map(np.asarray, self._ask(state, np.int32(start + i)))
             scores = evaluate(*self.batch(genomes, seeds, i), thresholds.ravel())
@@ -219,11 +230,12 @@ class EvolutionLearner:
             evaluated = self.evaluated(genomes, scores)
             state, recommended, own = self._tell(state, np.int32(start + i), evaluated)
             best = fittest(genomes, scores.fitness.reshape(self.shape[:2]))
-            played.append((best, scores, total(np.asarray(state[1].fitness)), own))
+            played.append((best, total(np.asarray(state[1].fitness)), own))
+            scored.append(scores)
             if sum_over_processes(turns.clock() > deadline):  # all stop as one
                 break
-        best, scores, surviving, own = jax.tree.map(lambda *x: np.stack(x), *played)
-        scores = jax.tree.map(lambda x: x.reshape(len(x), *self.shape[:2], *x.shape[2:]), scores)
+        best, surviving, own = jax.tree.map(lambda *x: np.stack(x), *played)
+        scores = self.by_generation(jax.tree.map(lambda *x: np.concatenate(x), *scored))
         seeds = seeds[: len(played)]
         return state, report(best, seeds, scores, surviving, np.asarray(recommended), own)
 
@@ -232,7 +244,7 @@ class EvolutionLearner:
 
     def forget(self, state: State) -> State:
         forget = self.compiled(self._forget, state[0])
-        futures.wait(self._compiling)
+        self._finish_compiling()
         return forget(state[0]), state[1]
 
     def close(self) -> None:

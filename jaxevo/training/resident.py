@@ -22,7 +22,7 @@ class Played(NamedTuple):
 
     best: jax.Array  # [runs, genes]
     outcomes: Outcome  # [runs * population, episodes]
-    surviving: jax.Array  # [runs, size]
+    survivors: jax.Array  # their fitness
     metrics: dict[str, jax.Array]  # [runs] the algorithm's own
 
 
@@ -41,17 +41,20 @@ class ResidentLearner(EvolutionLearner):
     """The plain loop's results, without Python between generations wherever the engine allows."""
 
     def compile_search(self, state: State) -> None:
-        self._block = None
-        if not (self._length > 1 and self.evaluate.takes_crew and self._device.platform == "cpu"):
+        is_quick = self._length > 1 and self._device.platform == "cpu"
+        self._in_jax = self.evaluate.in_jax() if is_quick else None
+        if self._in_jax:
+            zero, seeds = np.int32(0), self.seeds(0)
+            self._block = self.compiled(self.block, state, zero, zero, seeds, crew.HANDLE)
+        else:
             super().compile_search(state)
-            return
-        zero, seeds = np.int32(0), self.seeds(0)
-        self._block = self.compiled(self.block, state, zero, zero, seeds, crew.no_handle())
 
     def block(
         self, state: State, start: jax.Array, count: jax.Array, seeds: jax.Array, handle: jax.Array
     ) -> Block:
         """Runs so many generations, or fewer if the crew says to stop."""
+        assert self._in_jax
+        play = self._in_jax.play
 
         @jax.jit  # so that it is traced once, for its shapes and for the loop
         def generation(state: State, i: jax.Array) -> tuple[State, jax.Array, Played, jax.Array]:
@@ -59,14 +62,13 @@ class ResidentLearner(EvolutionLearner):
             settings, i = jax.lax.optimization_barrier((self._settings, i))
             search = self.with_settings(settings)
             genomes, _ = jax.lax.optimization_barrier(search.ask(state, start + i))
-            batch = self.batch(genomes, seeds, i)
-            outcomes, goes_on = self.evaluate.play_in_jax(handle, *batch)
+            outcomes, goes_on = play(handle, *self.batch(genomes, seeds, i))
             with jax.enable_x64(True):
                 scores = self.task.score(outcomes, jnp)
             told = jax.lax.optimization_barrier((state, self.evaluated(genomes, scores)))
             state, recommended, metrics = search.tell(told[0], start + i, told[1])
             best = fittest(genomes, scores.fitness.reshape(self.shape[:2]))
-            played = Played(best, outcomes, total(state[1].fitness), metrics)
+            played = Played(best, outcomes, state[1].fitness, metrics)
             return state, recommended, played, goes_on
 
         def step(block: Block) -> Block:
@@ -80,16 +82,16 @@ class ResidentLearner(EvolutionLearner):
         return jax.lax.while_loop(lambda x: x.goes_on & (x.done < count), step, first)
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
-        if self._block is None:
+        if not self._in_jax:
             return super().advance(state, start, stop)
         seeds, count = self.seeds(start), self.count(start, stop)
-        threads = self.evaluate.crew(seeds.ravel())
-        self.expect(start + count)
-        computation = functools.partial(self._block, state, np.int32(start), np.int32(count), seeds)
-        block = threads.run(computation, BLOCK_S)
-        done = int(block.done)
-        best, outcomes, surviving, own = jax.tree.map(lambda x: np.asarray(x)[:done], block.played)
-        scores = self.task.score(jax.tree.map(np.concatenate, outcomes))
-        scores = jax.tree.map(lambda x: x.reshape(done, *self.shape[:2], *x.shape[1:]), scores)
-        recommended = np.asarray(block.recommended)
+        block = self._in_jax.crew(seeds.ravel()).run(
+            functools.partial(self._block, state, np.int32(start), np.int32(count), seeds),
+            patience_s=BLOCK_S,
+            meanwhile=functools.partial(self.expect, start + count),
+        )
+        done, recommended = int(block.done), np.asarray(block.recommended)
+        best, outcomes, survivors, own = jax.tree.map(lambda x: np.asarray(x)[:done], block.played)
+        scores = self.task.score(jax.tree.map(lambda x: x.reshape(-1, x.shape[2]), outcomes))
+        scores, surviving = self.by_generation(scores), np.stack([total(x) for x in survivors])
         return block.state, report(best, seeds[:done], scores, surviving, recommended, own)

@@ -1,5 +1,4 @@
 import signal
-import threading
 
 import jax
 import jax.numpy as jnp
@@ -53,13 +52,7 @@ def test_a_computation_is_told_to_stop_after_a_whole_launch():
 
 def test_ctrl_c_ends_the_wait_and_frees_the_threads():
     crew, computation = repeated(100, 2**31 - 1, lambda x: x // 3)
-    main = threading.main_thread().ident
-
-    def interrupted(handle):
-        signal.pthread_kill(main, signal.SIGINT)
-        return computation(handle)
-
     with pytest.raises(KeyboardInterrupt):
-        crew.run(interrupted, patience_s=600)
+        crew.run(computation, 600, meanwhile=lambda: signal.raise_signal(signal.SIGINT))
     crew, computation = repeated(100, 5, lambda x: x // 3)
     assert crew.run(computation, patience_s=600)[1] == 5

@@ -15,6 +15,7 @@ from jaxevo.fused.crew import Crew
 from jaxevo.rollout import Outcome, Policy
 from jaxevo.training import trainer
 from jaxevo.training.evolution import EvolutionLearner
+from jaxevo.training.launch import resolve
 from tests.toy import Homing, Linear, evolve
 
 AWKWARD = {"env": Homing(scatter=0.3), "episodes": 3, "fitness": {"score": 0.1, "position": -0.7}}
@@ -33,8 +34,8 @@ def blocks(monkeypatch):
     """How many generations each crew has run."""
     done, run = [], Crew.run
 
-    def counted(*arguments):
-        done.append(int((block := run(*arguments)).done))
+    def counted(*arguments, **keys):
+        done.append(int((block := run(*arguments, **keys)).done))
         return block
 
     monkeypatch.setattr(Crew, "run", counted)
@@ -62,7 +63,20 @@ def test_jax_scores_to_numpys_last_bit(episodes):
     shape = (20_000 // episodes, episodes)
     measures = {name: np.float32(rng.integers(-(2**24), 2**24, shape) / 64) for name in weights}
     measures["a"][rng.random(shape) < 0.01] = np.nan
-    outcomes = Outcome(measures, rng.integers(99, size=shape), rng.random(shape) > 0.01)
+    for values in measures.values():  # which add up to a denormal number, and to -0
+        values[0], values[1] = 0, -0.0
+    measures["c"][0], measures["b"][1] = 2e-38, 0
+    outcomes = Outcome(measures, rng.integers(99, size=shape), np.ones(shape, bool))
+    outcomes.finite[2:] = rng.random(shape)[2:] > 0.01
     with jax.enable_x64(True):
         found = jax.device_get(jax.jit(lambda x: task.score(x, jnp))(outcomes))
     jax.tree.map(np.testing.assert_array_equal, found, task.score(outcomes))
+    assert found.fitness[:2].tobytes() == bytes(8)
+
+
+def test_a_large_archive_gets_short_blocks(monkeypatch):
+    monkeypatch.setattr(EvolutionLearner, "compile_search", lambda *_: None)
+    keys = {"env": Homing(), "controller": Linear(), "algorithm": GRID | {"cells": [2**18]}}
+    config, parts = resolve({}, keys | {"runs": 1, "population": 16}, trust=True)
+    task = Task.at(0, config, parts["env"], parts["controller"])
+    assert EvolutionLearner(parts["algorithm"], task, config).count(1, 1000) == 4
