@@ -1,6 +1,7 @@
 """Reports, read as a browser would read them."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -106,13 +107,13 @@ def test_a_report_replaces_an_earlier_one_but_no_other_file(toy, tmp_path, capsy
     assert (tmp_path / "index.html").read_text() == "mine"
 
 
-def test_carracing_is_reported_without_box2d_and_pygame(tmp_path):
-    script = (
-        "import sys; sys.modules.update(Box2D=None, pygame=None);"
-        "from jaxevo import report; report.main(sys.argv[1:])"
-    )
+def test_carracing_is_reported_without_box2d_and_pygame(tmp_path, tmp_path_factory, monkeypatch):
+    absent = tmp_path_factory.mktemp("absent")  # for the simulators' processes too
+    for name in "Box2D", "pygame":
+        (absent / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
+    monkeypatch.setenv("PYTHONPATH", str(absent), prepend=os.pathsep)
     words = ["run=pretrained:carracing_ga", "real=all", f"out={tmp_path}"]
-    subprocess.run([sys.executable, "-c", script, *words], check=True)
+    subprocess.run([sys.executable, "-m", "jaxevo.report", *words], check=True)
     assert "Racing line" in page_in(tmp_path).xpath("//img/@alt")
     (note,) = page_in(tmp_path).xpath("//p[@class='note']/text()")
     assert "jaxevo[carracing]" in note
