@@ -108,10 +108,10 @@ def test_a_report_replaces_an_earlier_one_but_no_other_file(toy, tmp_path, capsy
 
 
 def test_carracing_is_reported_without_box2d_and_pygame(tmp_path, tmp_path_factory, monkeypatch):
-    absent = tmp_path_factory.mktemp("absent")  # for the simulators' processes too
-    for name in "Box2D", "pygame":
-        (absent / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
-    monkeypatch.setenv("PYTHONPATH", str(absent), prepend=os.pathsep)
+    site = tmp_path_factory.mktemp("site")  # which the simulators' processes read too
+    hiding = "import sys; sys.modules.update(Box2D=None, pygame=None)"
+    (site / "sitecustomize.py").write_text(hiding)
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
     words = ["run=pretrained:carracing_ga", "real=all", f"out={tmp_path}"]
     subprocess.run([sys.executable, "-m", "jaxevo.report", *words], check=True)
     assert "Racing line" in page_in(tmp_path).xpath("//img/@alt")
