@@ -10,6 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo.fused.functions import rank
+
 _MAX_COUNTED = 128  # for so few, comparing all pairs is quicker than XLA's sort
 
 
@@ -33,8 +35,8 @@ def best_first(key: jax.Array, *scores: jax.Array) -> jax.Array:
 
 def _ordered_bits(x: jax.Array) -> jax.Array:
     """Unsigned integers that compare as these numbers do."""
-    bits = jnp.where(x == 0, 0, x).astype(jnp.float32).view(jnp.uint32)
-    return jnp.where(x < 0, ~bits, bits | np.uint32(2**31))
+    signed = rank(jnp.where(x == 0, 0, x).astype(jnp.float32))  # so that -0 ties with 0
+    return signed.view(jnp.uint32) ^ np.uint32(2**31)
 
 
 def _lexsort(keys: list[jax.Array]) -> jax.Array:

@@ -6,7 +6,7 @@ import math
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from jax.experimental.buffer_callback import Buffer, ExecutionContext
@@ -95,15 +95,18 @@ def _linker() -> binding.LLJIT:
 
 
 @functools.cache
-def _link(object_file: bytes, function: str) -> binding.ResourceTracker:
+def _link(object_file: bytes, *functions: str) -> binding.ResourceTracker:
     library = binding.JITLibraryBuilder().add_object_img(object_file).add_current_process()
-    return library.export_symbol(function).link(_linker(), uuid.uuid4().hex)
+    for function in functions:
+        library.export_symbol(function)
+    return library.link(_linker(), uuid.uuid4().hex)
 
 
-def load(object_file: bytes, function: str) -> int:
-    """The address of a function, whose machine code is linked into this process for good."""
+def load(object_file: bytes, *functions: str) -> Mapping[str, int]:
+    """The addresses of functions, whose machine code is linked into this process for good."""
     with _LINKING:
-        return _link(object_file, function)[function]
+        linked = _link(object_file, *functions)
+    return {function: linked[function] for function in functions}
 
 
 class CpuKernel:
@@ -113,7 +116,7 @@ class CpuKernel:
         self._lanes = lanes
         self._vector_s = math.inf  # what a vector of items took in the last batch
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(POINTERS))
-        self.address = load(llvm.build(text, chip), "kernel")
+        self.address = load(llvm.build(text, chip), "kernel")["kernel"]
         self._function = signature(self.address)
 
     def most_threads(self, count: int) -> int:

@@ -6,7 +6,7 @@ calls machine code, which posts each batch on a board that the other threads are
 
 import ctypes
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent import futures
 
 import jax
@@ -20,7 +20,7 @@ from jaxevo.fused.code import INT, UINT
 HANDLE = jax.ShapeDtypeStruct((2,), UINT)
 """The type of the argument by which a computation finds its crew."""
 
-_TARGET = "jaxevo_launch"
+TARGET = "jaxevo_launch"
 _EAGER_TURNS, _NAP_US = 400, 50  # a thread that has waited for so many turns naps between looks
 
 
@@ -160,14 +160,15 @@ nap:
 
 
 @functools.cache
-def _address(function: str) -> int:
-    return cpu.load(llvm.build(_TEXT, cpu.host()), function)
+def _addresses() -> Mapping[str, int]:
+    return cpu.load(llvm.build(_TEXT, cpu.host()), "launch", "stand_by")
 
 
 @functools.cache
 def _registered_target() -> str:
-    jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(ctypes.c_void_p(_address("launch"))))
-    return _TARGET
+    handler = jax.ffi.pycapsule(ctypes.c_void_p(_addresses()["launch"]))
+    jax.ffi.register_ffi_target(TARGET, handler)
+    return TARGET
 
 
 @functools.cache
@@ -188,7 +189,7 @@ class Crew:
 
     def __init__(self, kernel: cpu.CpuKernel, table: np.ndarray, count: int) -> None:
         self._table, self._helpers = table, kernel.most_threads(count) - 1
-        self._stand_by = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_address("stand_by"))
+        self._stand_by = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_addresses()["stand_by"])
         self._board = _Board(kernel.address, table.ctypes.data, next=count, count=count, goes_on=1)
 
     def run(

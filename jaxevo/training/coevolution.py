@@ -53,7 +53,7 @@ class State(NamedTuple):
 class _Generations(evolution.EvolutionLearner):
     """The plain loop, a generation at a time, among opponents that it is given."""
 
-    longest_block = 1
+    has_blocks = False
 
     def evaluator(self, genomes: int, seeds: int) -> Evaluator:
         kind = MatchEvaluator if players_of(self.task.env) > 1 else Evaluator

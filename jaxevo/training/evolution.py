@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -29,13 +29,14 @@ from jaxevo.evaluation.retests import Retests
 from jaxevo.evaluation.task import Scores, Task, mean_of_finite, training_seed
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.runs.checkpoint import Candidates
+from jaxevo.training import lowerings
 from jaxevo.training.learner import Report
 from jaxevo.training.limits import require_memory, require_population_fits, working_bytes
 from jaxevo.training.settings import Settings
 
-_GENES_PER_BLOCK, _SURVIVORS_PER_BLOCK = 2**24, 2**20
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
 _EPISODES_PER_BLOCK, _SEEDS_PER_BLOCK, BLOCK_S = 2**16, 128, 1.0
+_NUMBERS_PER_BLOCK = 2**20  # in any one array of its `Played`
 # So small a search would be all launches and transfers on a GPU, and all waking on many cores.
 _GENES_ON_HOST = 2**16
 _STATE_ON_HOST = 2**26  # numbers: a small population may keep a large archive or covariance
@@ -46,9 +47,21 @@ State = tuple[PyTree, Population]
 _GENOMES, _INIT, _ASK, _TELL = range(4)
 
 
+class Played[Results](NamedTuple):
+    """What a report needs of a generation, with a leading axis of runs."""
+
+    best: Any  # the fittest genome
+    results: Results  # of some individuals, among whom is the fittest
+    ticks: Any  # of all individuals, or of all their episodes
+    survivors: Any  # their fitness
+    metrics: dict[str, Any]  # the algorithm's own
+
+
 @in_32_bits
 class EvolutionLearner:
     """The plain loop: one generation after another."""
+
+    has_blocks = True
 
     def __init__(self, algorithm: Algorithm, task: Task, config: Config) -> None:
         if algorithm.evolves_topology:
@@ -72,13 +85,13 @@ class EvolutionLearner:
 
     def prepare(self, state: State) -> None:
         """Chooses the length of a block, and compiles `evaluate` and all else for `advance`."""
-        runs, population, _ = self.shape
+        runs, population, genes = self.shape
         seeds = min(_EPISODES_PER_BLOCK // population, _SEEDS_PER_BLOCK)
-        survivors = max(state[1].fitness.size, 1)  # all cells of an archive
-        quick = min(seeds // (runs * self.task.episodes), _SURVIVORS_PER_BLOCK // survivors)
+        kept = max(runs * genes, state[1].fitness.size)  # which has all cells of an archive
+        quick = min(seeds // (runs * self.task.episodes), _NUMBERS_PER_BLOCK // kept)
         # Statistics of the observations are updated after each generation, outside this learner.
         alone = self.task.simulator != "twin" or self.task.policy.controller.normalises_observations
-        self._length = 1 if alone else max(1, min(quick, self.longest_block))
+        self._length = max(1, quick) if self.has_blocks and not alone else 1
         self.evaluate = self.evaluator(runs * population, self._length * runs)
         self.compile_search(state)
 
@@ -92,23 +105,21 @@ class EvolutionLearner:
         """What scores so many genomes on so many first seeds."""
         return Evaluator(self.task, genomes, seeds, self.retests)
 
-    @property
-    def longest_block(self) -> int:
-        """How many generations' genomes fit in memory together."""
-        return _GENES_PER_BLOCK // max(math.prod(self.shape), 1)
-
     def compiled(
         self, method: Callable, *examples: PyTree, once: bool = False
     ) -> Callable[..., Any]:
         """A method of this learner. A small search's is compiled while this thread goes on."""
 
-        def with_settings(settings: Settings, *arguments: PyTree) -> PyTree:
+        def search(settings: Settings, *arguments: PyTree) -> PyTree:
             return getattr(self.with_settings(settings), method.__name__)(*arguments)
 
         here = jax.sharding.make_single_device_sharding(self._device)
         settings = jax.device_put(self._settings, here)
-        jitted = jax.jit(with_settings, in_shardings=here, out_shardings=here)
-        if self._is_small and self._device.platform == "cpu":
+        on_cpu, parts = self._device.platform == "cpu", (self.algorithm, self.task.policy.controller)
+        if on_cpu and all(map(is_built_in, parts)):
+            search = lowerings.remembered(search, settings, *examples)
+        jitted = jax.jit(search, in_shardings=here, out_shardings=here)
+        if self._is_small and on_cpu:
             job = workers().submit(compile_for_one_core, jitted.lower(settings, *examples), once)
             self._compiling.append(job)
             return lambda *arguments: job.result()(settings, *arguments)
@@ -201,10 +212,9 @@ class EvolutionLearner:
         measures = {name: scores.measures[name].reshape(self.shape[:2]) for name in names}
         return Population(genomes, fitness.reshape(self.fitness_shape), measures)
 
-    def by_generation(self, scores: Scores) -> Scores:
-        """Scores [generations, runs, population], from those of a block's individuals in turn."""
-        shape = (len(scores.fitness) // math.prod(self.shape[:2]), *self.shape[:2])
-        return jax.tree.map(lambda x: x.reshape(shape + x.shape[1:]), scores)
+    def by_run[Tree](self, results: Tree) -> Tree:
+        """Arrays [runs, population, ...], from those of a generation's individuals in turn."""
+        return jax.tree.map(lambda x: x.reshape(self.shape[:2] + x.shape[1:]), results)
 
     def init(self, genomes: np.ndarray | None) -> State:
         draw = self.compiled(self._random_genomes, once=True) if genomes is None else None
@@ -221,7 +231,7 @@ class EvolutionLearner:
     ) -> tuple[State, Report]:
         """As `advance`, with something else in the place of its `Evaluator`."""
         seeds, count = self.seeds(start), self.count(start, stop)
-        played, scored, deadline = [], [], turns.clock() + BLOCK_S
+        played, deadline = [], turns.clock() + BLOCK_S
         for i in range(count):
             genomes, thresholds = map(np.asarray, self._ask(state, np.int32(start + i)))
             scores = evaluate(*self.batch(genomes, seeds, i), thresholds.ravel())
@@ -229,15 +239,12 @@ class EvolutionLearner:
                 self.expect(start + count)
             evaluated = self.evaluated(genomes, scores)
             state, recommended, own = self._tell(state, np.int32(start + i), evaluated)
-            best = fittest(genomes, scores.fitness.reshape(self.shape[:2]))
-            played.append((best, total(np.asarray(state[1].fitness)), own))
-            scored.append(scores)
+            scores = self.by_run(scores)
+            best, survivors = fittest(genomes, scores.fitness), total(np.asarray(state[1].fitness))
+            played.append(Played(best, scores, scores.ticks, survivors, own))
             if sum_over_processes(turns.clock() > deadline):  # all stop as one
                 break
-        best, surviving, own = jax.tree.map(lambda *x: np.stack(x), *played)
-        scores = self.by_generation(jax.tree.map(lambda *x: np.concatenate(x), *scored))
-        seeds = seeds[: len(played)]
-        return state, report(best, seeds, scores, surviving, np.asarray(recommended), own)
+        return state, report(jax.tree.map(lambda *x: np.stack(x), *played), seeds, recommended)
 
     def population(self, state: State) -> Population:
         return jax.tree.map(np.asarray, state[1])
@@ -261,25 +268,16 @@ def fittest(values: Any, fitness: Any) -> Any:
     return values[*np.indices(fitness.shape[:-1]), fitness.argmax(axis=-1)]
 
 
-def report(
-    best: np.ndarray,
-    seeds: np.ndarray,
-    scores: Scores,
-    surviving: np.ndarray,
-    recommended: np.ndarray,
-    own: dict[str, np.ndarray],
-) -> Report:
-    """Sums up scores and survivors' fitness that are shaped [generations, runs, size].
-
-    There is one `fittest` genome in `best`, and one of each `own` metric, a generation and run.
-    """
+def report(played: Played[Scores], seeds: np.ndarray, recommended: jax.Array) -> Report:
+    """Sums up generations that are stacked on a leading axis, given all seeds of their block."""
+    best, scores, ticks, survivors, own = played
     both = ", ".join(map(repr, sorted(own.keys() & scores.measures.keys())))
     require(not both, f"The algorithm's metric {both} clashes with a measure. Rename one of them.")
     measures = {name: fittest(x, scores.fitness) for name, x in scores.measures.items()}
     metrics = {
-        "best": surviving.max(axis=2),
-        "mean": mean_of_finite(surviving, otherwise=-np.inf),
-        "ticks": scores.ticks.sum(axis=2),
+        "best": survivors.max(axis=2),
+        "mean": mean_of_finite(survivors, otherwise=-np.inf),
+        "ticks": ticks.sum(axis=2, dtype=np.int64),
     }
-    winners = Candidates(best, scores.fitness.max(axis=2), seeds, measures)
-    return Report(metrics | own, recommended, winners)
+    winners = Candidates(best, scores.fitness.max(axis=2), seeds[: len(best)], measures)
+    return Report(metrics | own, np.asarray(recommended), winners)

@@ -25,13 +25,13 @@ from jaxevo.evaluation.retests import Retests, score_retested
 from jaxevo.evaluation.task import Scores, Task
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.rollout import Outcome
-from jaxevo.training.evolution import EvolutionLearner, State, fittest, report
+from jaxevo.training.evolution import EvolutionLearner, Played, State, fittest, report
 from jaxevo.training.learner import Report
 
 _ITEMS_PER_CPU_LANE = 16  # enough refills that lanes seldom wait for the last car of a batch
 _MAX_DEPTH = 128  # few lineages go longer than this without a winner
 _BATCHES_PER_WINDOW, _MAX_WINDOW = 8, 384  # so far may one lineage get ahead of another
-_WORLD_BYTES = 2**25
+_WINDOW_GENES, _WORLD_BYTES = 2**24, 2**25
 _GUESSED, _RETEST_DUE, _KNOWN = map(np.int8, range(3))
 
 
@@ -75,9 +75,12 @@ class LookAhead(EvolutionLearner):
     """A search with the plain loop's results, in fewer and larger batches."""
 
     def prepare(self, state: State) -> None:
-        runs, population, _ = self.shape
+        runs, population, genes = self.shape
         tests = runs * self.retests.with_first(self.task.episodes)
-        longest = min(self.longest_block, _WORLD_BYTES // (tests * bytes_per_seed(self.task.env)))
+        longest = min(
+            _WINDOW_GENES // max(runs * population * genes, 1),
+            _WORLD_BYTES // (tests * bytes_per_seed(self.task.env)),
+        )
         ahead = max(1, min(depth(self.algorithm, self.task, self.config), longest))
         self._batch = ahead * runs * population
         self._length = max(1, min(_BATCHES_PER_WINDOW * ahead, _MAX_WINDOW, longest))
@@ -130,8 +133,9 @@ class LookAhead(EvolutionLearner):
             self._window, self._asked = jax.tree.map(np.array, window), generations
             done = int(settled.generations)
         window, scores = jax.tree.map(lambda x: x[:done], (self._window, self._scores))
-        best, recommended = fittest(window.genomes, scores.fitness), np.asarray(settled.recommended)
-        return settled.state, report(best, seeds[:done], scores, window.surviving, recommended, {})
+        best = fittest(window.genomes, scores.fitness)
+        played = Played(best, scores, scores.ticks, window.surviving, {})
+        return settled.state, report(played, seeds, settled.recommended)
 
     def _slide(self, generations: range) -> None:
         """Moves the window to these generations, and keeps what it knows of them."""

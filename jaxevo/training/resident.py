@@ -3,6 +3,7 @@
 On a quick task, Python would take longer to ask, score and tell than the episodes take.
 """
 
+import dataclasses
 import functools
 from typing import NamedTuple
 
@@ -13,17 +14,16 @@ import numpy as np
 from jaxevo._internal.precision import in_32_bits
 from jaxevo.fused import crew
 from jaxevo.rollout import Outcome
-from jaxevo.training.evolution import BLOCK_S, EvolutionLearner, State, fittest, report, total
+from jaxevo.training.evolution import (
+    BLOCK_S,
+    EvolutionLearner,
+    Played,
+    State,
+    fittest,
+    report,
+    total,
+)
 from jaxevo.training.learner import Report
-
-
-class Played(NamedTuple):
-    """What a report needs of a generation."""
-
-    best: jax.Array  # [runs, genes]
-    outcomes: Outcome  # [runs * population, episodes]
-    survivors: jax.Array  # their fitness
-    metrics: dict[str, jax.Array]  # [runs] the algorithm's own
 
 
 class Block(NamedTuple):
@@ -31,7 +31,7 @@ class Block(NamedTuple):
 
     state: State
     recommended: jax.Array
-    played: Played  # with a leading axis of generations
+    played: Played[Outcome]  # with a leading axis of generations, and only the fittest's outcomes
     done: jax.Array  # how many of them
     goes_on: jax.Array
 
@@ -44,13 +44,21 @@ class ResidentLearner(EvolutionLearner):
         is_quick = self._length > 1 and self._device.platform == "cpu"
         self._in_jax = self.evaluate.in_jax() if is_quick else None
         if self._in_jax:
-            zero, seeds = np.int32(0), self.seeds(0)
-            self._block = self.compiled(self.block, state, zero, zero, seeds, crew.HANDLE)
+            # As arguments, other weights need no other program. As words, they keep 64 bits.
+            weights = np.array(list(self.task.weights.values()), float).view(np.uint32)
+            examples = weights, state, np.int32(0), np.int32(0), self.seeds(0), crew.HANDLE
+            self._block = functools.partial(self.compiled(self.block, *examples), weights)
         else:
             super().compile_search(state)
 
     def block(
-        self, state: State, start: jax.Array, count: jax.Array, seeds: jax.Array, handle: jax.Array
+        self,
+        weights: jax.Array,
+        state: State,
+        start: jax.Array,
+        count: jax.Array,
+        seeds: jax.Array,
+        handle: jax.Array,
     ) -> Block:
         """Runs so many generations, or fewer if the crew says to stop."""
         assert self._in_jax
@@ -64,11 +72,13 @@ class ResidentLearner(EvolutionLearner):
             genomes, _ = jax.lax.optimization_barrier(search.ask(state, start + i))
             outcomes, goes_on = play(handle, *self.batch(genomes, seeds, i))
             with jax.enable_x64(True):
-                scores = self.task.score(outcomes, jnp)
+                by_name = dict(zip(self.task.weights, weights.view(jnp.float64), strict=True))
+                scores = dataclasses.replace(self.task, weights=by_name).score(outcomes, jnp)
             told = jax.lax.optimization_barrier((state, self.evaluated(genomes, scores)))
             state, recommended, metrics = search.tell(told[0], start + i, told[1])
-            best = fittest(genomes, scores.fitness.reshape(self.shape[:2]))
-            played = Played(best, outcomes, state[1].fitness, metrics)
+            fitness, outcomes = self.by_run((scores.fitness, outcomes))
+            best = jax.tree.map(lambda x: fittest(x, fitness), (genomes, outcomes))
+            played = Played(*best, outcomes.ticks, state[1].fitness, metrics)
             return state, recommended, played, goes_on
 
         def step(block: Block) -> Block:
@@ -90,8 +100,12 @@ class ResidentLearner(EvolutionLearner):
             patience_s=BLOCK_S,
             meanwhile=functools.partial(self.expect, start + count),
         )
-        done, recommended = int(block.done), np.asarray(block.recommended)
-        best, outcomes, survivors, own = jax.tree.map(lambda x: np.asarray(x)[:done], block.played)
-        scores = self.task.score(jax.tree.map(lambda x: x.reshape(-1, x.shape[2]), outcomes))
-        scores, surviving = self.by_generation(scores), np.stack([total(x) for x in survivors])
-        return block.state, report(best, seeds[:done], scores, surviving, recommended, own)
+        done = int(block.done)
+        played = jax.tree.map(lambda x: np.asarray(x)[:done], block.played)
+        scores = self.task.score(jax.tree.map(np.concatenate, played.results))
+        played = played._replace(
+            results=jax.tree.map(lambda x: x.reshape(done, -1, 1, *x.shape[1:]), scores),
+            ticks=played.ticks.reshape(done, self.config.runs, -1),
+            survivors=np.stack([total(x) for x in played.survivors]),
+        )
+        return block.state, report(played, seeds, block.recommended)
