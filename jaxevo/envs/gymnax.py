@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxevo._internal.deferred import import_deferring
+from jaxevo._internal.deferred import asleep, import_deferring
 from jaxevo._internal.errors import InputError, require
 from jaxevo._internal.ranges import require_among
 from jaxevo._internal.trees import PyTree
@@ -104,7 +104,8 @@ class Gymnax(Adapter):
     def _made(self) -> tuple[Any, Any]:
         """gymnax's environment and its parameters."""
         try:  # it draws with these, which take longer to import than a short training lasts
-            gymnax = import_deferring("gymnax", *_PLOTTING)
+            with asleep("flax"):
+                gymnax = import_deferring("gymnax", *_PLOTTING)
         except ImportError as error:
             raise InputError(f"{error}. Run: pip install gymnax six") from error
         require_among("gymnax environment", self.id, gymnax.registered_envs)

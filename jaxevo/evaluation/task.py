@@ -25,13 +25,6 @@ FIRST_TRAINING_SEED = 2**24
 FIRST_VALIDATION_SEED = 2**30
 
 
-@functools.lru_cache(maxsize=2**13)  # a look-ahead asks again each time that its window slides
-def training_seed(seed: int, run: int, generation: int) -> int:
-    """The seed of the first episode that all individuals of a run meet in a generation."""
-    (bits,) = np.random.SeedSequence((seed, run, generation)).generate_state(1)
-    return FIRST_TRAINING_SEED + int(bits) % (FIRST_VALIDATION_SEED - 2 * FIRST_TRAINING_SEED)
-
-
 class Scores(NamedTuple):
     """How some individuals did. A broken one has fitness minus infinity and NaN for measures."""
 

@@ -10,7 +10,7 @@ from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import Positive, Share
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.evolution.ranking import nan_last
-from jaxevo.evolution.strategies import Params, Strategy, settle, strategy
+from jaxevo.evolution.strategies import Params, Strategy, evosax_module, settle
 from jaxevo.evolution.variation import gaussian_steps
 
 MIN_POPULATION, MAX_POPULATION = 4, 8192  # evosax picks partners in population^2 memory
@@ -80,7 +80,8 @@ class DE(Algorithm[State]):
         return State(search, jnp.zeros_like(state.evaluated))
 
     def _build(self, size: int, genes: int) -> tuple[Strategy, Params]:
-        search = strategy("DifferentialEvolution", size, genes)
+        module = evosax_module("differential_evolution", "population_based")
+        search = module.DifferentialEvolution(size, jnp.zeros(genes))
         return search, search.default_params.replace(
             elitism=False, crossover_rate=self.crossover, differential_weight=self.weight
         )

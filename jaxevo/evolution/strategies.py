@@ -6,12 +6,16 @@ strategy is built.
 """
 
 import dataclasses
+import functools
+import importlib
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from jaxevo._internal.deferred import asleep
 from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import Positive, require_among
 from jaxevo.evolution.draws import normal
@@ -25,11 +29,16 @@ Strategy = Any  # evosax's base classes do not declare what their subclasses hav
 Params = Any
 
 
-def strategy(name: str, size: int, genes: int, **options: object) -> Strategy:
-    """The evosax algorithm of this class name, for flat genomes."""
-    import evosax.algorithms
+@functools.cache
+def evosax_module(name: str, family: str = "distribution_based") -> ModuleType:
+    """That of one algorithm, without the time that all the others take to import."""
+    with asleep("flax", "evosax.algorithms", f"evosax.algorithms.{family}"):
+        return importlib.import_module(f"evosax.algorithms.{family}.{name}")
 
-    return getattr(evosax.algorithms, name)(size, jnp.zeros(genes), **options)
+
+def strategy(name: str, size: int, genes: int, **options: object) -> Strategy:
+    """The distribution-based algorithm of this class name, for flat genomes."""
+    return getattr(evosax_module(name.lower()), name)(size, jnp.zeros(genes), **options)
 
 
 def _weighted(_genomes: jax.Array, ranks: jax.Array, _state: Any, params: Params) -> jax.Array:
@@ -115,11 +124,10 @@ class CMAES(Evosax):
     def draw(
         self, distribution: Distribution, key: jax.Array, size: int
     ) -> tuple[jax.Array, Distribution]:
-        from evosax.algorithms.distribution_based.cma_es import eigen_decomposition
-
         if distribution.C.ndim == 1:
             return super().draw(distribution, key, size)
-        C, B, D = eigen_decomposition(distribution.C)  # evosax's draw, with our quicker `normal`
+        # evosax's draw, with our quicker `normal`
+        C, B, D = evosax_module("cma_es").eigen_decomposition(distribution.C)
         steps = (normal(key, (size, len(D))) * D[None, :]) @ B.T
         genomes = distribution.mean[None, :] + distribution.std * steps
         return genomes, dataclasses.replace(distribution, C=C, B=B, D=D)

@@ -14,14 +14,14 @@ from jaxevo._internal import trees
 from jaxevo.fused.lowering import type_of
 
 
-def toolchain(folder: Path) -> tuple[object, ...]:
-    """What else decides how a jaxpr is translated, if the rules are JAX's or in this folder."""
-    return _sources(folder), jax.__version__, jax.lib.__version__, np.__version__, jax.config.values
+def toolchain() -> tuple[object, ...]:
+    """What else decides how a jaxpr is translated, by JAX's rules or by this compiler's."""
+    return _compiler(), jax.__version__, jax.lib.__version__, np.__version__, jax.config.values
 
 
 @functools.cache
-def _sources(folder: Path) -> str:
-    sources = b"".join(x.read_bytes() for x in sorted(folder.rglob("*.py")))
+def _compiler() -> str:
+    sources = b"".join(x.read_bytes() for x in sorted(Path(__file__).parent.rglob("*.py")))
     return hashlib.sha256(sources).hexdigest()
 
 

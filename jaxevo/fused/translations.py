@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable
-from pathlib import Path
 
 from jaxevo._internal import cache
 from jaxevo.fused.digests import Digests, toolchain
@@ -20,5 +19,5 @@ def remembered(write: Callable[..., str], program: Program, *target: object) -> 
     def compressed() -> bytes:
         return zlib.compress(write(program, *target).encode(), level=1)
 
-    recipe = toolchain(Path(__file__).parent), write.__module__, target, digest
+    recipe = toolchain(), write.__module__, target, digest
     return zlib.decompress(cache.remembered("translations", recipe, compressed)).decode()

@@ -26,12 +26,13 @@ from jaxevo.config.schema import Config
 from jaxevo.evaluation.checks import check_algorithm, is_built_in
 from jaxevo.evaluation.evaluator import Evaluator
 from jaxevo.evaluation.retests import Retests
-from jaxevo.evaluation.task import Scores, Task, mean_of_finite, training_seed
+from jaxevo.evaluation.task import Scores, Task, mean_of_finite
 from jaxevo.evolution.base import Algorithm, Population
 from jaxevo.runs.checkpoint import Candidates
 from jaxevo.training import lowerings
 from jaxevo.training.learner import Report
 from jaxevo.training.limits import require_memory, require_population_fits, working_bytes
+from jaxevo.training.seeds import training_seed
 from jaxevo.training.settings import Settings
 
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
@@ -115,7 +116,10 @@ class EvolutionLearner:
 
         here = jax.sharding.make_single_device_sharding(self._device)
         settings = jax.device_put(self._settings, here)
-        on_cpu, parts = self._device.platform == "cpu", (self.algorithm, self.task.policy.controller)
+        on_cpu, parts = (
+            self._device.platform == "cpu",
+            (self.algorithm, self.task.policy.controller),
+        )
         if on_cpu and all(map(is_built_in, parts)):
             search = lowerings.remembered(search, settings, *examples)
         jitted = jax.jit(search, in_shardings=here, out_shardings=here)
@@ -183,10 +187,8 @@ class EvolutionLearner:
 
     def seeds(self, start: int) -> np.ndarray:
         """The episode seeds [generations, runs] of a block, repeated past the last generation."""
-        seed, runs = self.config.seed, range(self.config.runs)
-        stop = min(start + self._length, max(self.config.generations, start + 1))
-        seeds = [training_seed(seed, r, g) for g in range(start, stop) for r in runs]
-        return np.resize(np.array(seeds, np.int32), (self._length, len(runs)))
+        generations = start + np.arange(self._length) % max(self.config.generations - start, 1)
+        return training_seed(self.config.seed, range(self.config.runs), generations[:, None])
 
     def count(self, start: int, stop: int) -> int:
         """The most generations in a block. The first is alone, so that bad input shows at once."""

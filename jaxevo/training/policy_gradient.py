@@ -17,7 +17,7 @@ from jaxevo.engines.select import compile_engine
 from jaxevo.envs.base import Episode
 from jaxevo.envs.game import for_one_player
 from jaxevo.evaluation.limits import require_batch_fits
-from jaxevo.evaluation.task import Task, mean_of_finite, training_seed
+from jaxevo.evaluation.task import Task, mean_of_finite
 from jaxevo.evolution.base import Population
 from jaxevo.ppo.actor import Actor
 from jaxevo.ppo.critic import Critic
@@ -27,6 +27,7 @@ from jaxevo.ppo.update import Learnt, Updater
 from jaxevo.training.learner import Report
 from jaxevo.training.limits import require_memory, working_bytes
 from jaxevo.training.normalising import FROZEN_TICKS
+from jaxevo.training.seeds import training_seed
 
 MAX_STEPS = 2**22  # of a run in one generation
 
@@ -54,7 +55,7 @@ class PolicyGradientLearner:
         player = make_player(settings, task, config)
         self._settings, self._policy, self._config = settings, task.policy, config
         self._ticks = getattr(task.env, "ticks", None) or 0
-        first_seeds = (training_seed(config.seed, run, 0) for run in range(config.runs))
+        first_seeds = training_seed(config.seed, range(config.runs), 0)
         self._seeds = [first + np.arange(settings.seeds, dtype=np.int32) for first in first_seeds]
         self._worlds = [task.env.world(seeds) for seeds in self._seeds]
         episode = Episode._make(np.zeros(2, np.int32))

@@ -49,11 +49,16 @@ class _Pace:
 
     def __init__(self, start: int, train_s: float) -> None:
         self._start, self._start_s, self._ticks = start, train_s, 0
+        self._last: Update | None = None
 
     def count(self, update: Update) -> None:
-        self._ticks += int(update.metrics["ticks"].sum())
+        self._ticks += sum(update.metrics["ticks"].tolist())
+        self._last = update
 
-    def describe(self, update: Update) -> str:
+    def __str__(self) -> str:
+        """It can take longer than a generation, so the bar asks only when it is drawn."""
+        if (update := self._last) is None:
+            return ""
         done, spent_s = update.generation + 1, max(update.train_s - self._start_s, 1e-9)
         left_s = spent_s / (done - self._start) * (update.generations - done)
         parts = [f"best {update.metrics['champion'].max():,.1f}"]
@@ -71,18 +76,18 @@ def display(start: int, generations: int, train_s: float) -> Iterator[Callback]:
     """A progress bar in a terminal, and a line every few seconds anywhere else."""
     console, pace, next_line_s = Console(), _Pace(start, train_s), 0.0
     bar = Progress(
-        BarColumn(16), "{task.description}", console=console, disable=not console.is_terminal
+        BarColumn(16), "{task.fields[pace]}", console=console, disable=not console.is_terminal
     )
-    task = bar.add_task("", total=generations, completed=start)
+    task = bar.add_task("", total=generations, completed=start, pace=pace)
 
     def show(update: Update) -> None:
         nonlocal next_line_s
         pace.count(update)
         done = update.generation + 1
         if console.is_terminal:
-            bar.update(task, completed=done, description=pace.describe(update))
+            bar.update(task, completed=done)
         elif done == generations or time.monotonic() >= next_line_s:
-            print(f"generation {pace.describe(update)}", flush=True)
+            print(f"generation {pace}", flush=True)
             next_line_s = time.monotonic() + _LINE_EVERY_S
 
     with bar if console.is_terminal else contextlib.nullcontext():

@@ -18,10 +18,11 @@ from jaxevo.dqn.ddqn import DDQN
 from jaxevo.dqn.games import Games, RealGames, TwinGames
 from jaxevo.dqn.replay import Replay
 from jaxevo.evaluation.checks import is_built_in
-from jaxevo.evaluation.task import Task, training_seed
+from jaxevo.evaluation.task import Task
 from jaxevo.evolution.base import Population
 from jaxevo.training.learner import Report
 from jaxevo.training.limits import require_memory, working_bytes
+from jaxevo.training.seeds import training_seed
 from jaxevo.training.teacher import teacher_policy
 
 MAX_ENVIRONMENTS = {"twin": 2**14, "real": 256}

@@ -72,13 +72,13 @@ class ResidentLearner(EvolutionLearner):
             genomes, _ = jax.lax.optimization_barrier(search.ask(state, start + i))
             outcomes, goes_on = play(handle, *self.batch(genomes, seeds, i))
             with jax.enable_x64(True):
-                by_name = dict(zip(self.task.weights, weights.view(jnp.float64), strict=True))
+                by_name: dict = dict(zip(self.task.weights, weights.view(float), strict=True))
                 scores = dataclasses.replace(self.task, weights=by_name).score(outcomes, jnp)
             told = jax.lax.optimization_barrier((state, self.evaluated(genomes, scores)))
             state, recommended, metrics = search.tell(told[0], start + i, told[1])
             fitness, outcomes = self.by_run((scores.fitness, outcomes))
-            best = jax.tree.map(lambda x: fittest(x, fitness), (genomes, outcomes))
-            played = Played(*best, outcomes.ticks, state[1].fitness, metrics)
+            best, own = jax.tree.map(lambda x: fittest(x, fitness), (genomes, outcomes))
+            played = Played(best, own, outcomes.ticks, state[1].fitness, metrics)
             return state, recommended, played, goes_on
 
         def step(block: Block) -> Block:

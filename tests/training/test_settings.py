@@ -5,7 +5,7 @@ from jaxevo.training import evolution
 from tests.toy import evolve
 
 
-def test_another_seed_and_sigma_ask_for_the_same_programs(tmp_path, monkeypatch):
+def test_another_seed_sigma_or_weight_asks_for_the_same_programs(tmp_path, monkeypatch):
     compile_now, compiled, asked = evolution.compile_for_one_core, {}, []
 
     def compile_once(lowered, once):
@@ -22,11 +22,12 @@ def test_another_seed_and_sigma_ask_for_the_same_programs(tmp_path, monkeypatch)
             population=6,
             seed=seed,
             algorithm={"name": "open_es", "sigma": sigma},
+            fitness={"score": weight},
         )
-        for i, (seed, sigma) in enumerate([(0, 0.3), (0, 1.0), (1, 1.0)])
+        for i, (seed, sigma, weight) in enumerate([(0, 0.3, 1), (0, 1, 1), (1, 1, 1), (1, 1, -0.1)])
     ]
-    assert len(asked) == 3 * len(compiled)
-    assert len({run.checkpoint.population.tobytes() for run in runs}) == 3
+    assert len(asked) == 4 * len(compiled)
+    assert len({run.checkpoint.population.tobytes() for run in runs}) == 4
 
 
 @dataclass(frozen=True)
