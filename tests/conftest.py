@@ -4,6 +4,8 @@ import tempfile
 import pytest
 
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+# Or each of the many commands that the tests start would compile all of jaxevo's source.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_configure(config: pytest.Config):

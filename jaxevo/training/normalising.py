@@ -9,10 +9,11 @@ from jaxevo.config.schema import Config
 from jaxevo.controllers.normalisation import Statistics
 from jaxevo.evaluation.task import Scores, Task
 from jaxevo.evolution.base import Algorithm, Population
+from jaxevo.spaces import Spaces
 from jaxevo.training import evolution
 from jaxevo.training.learner import Report
 
-FROZEN_TICKS = 1e30
+_FROZEN_TICKS = 1e30
 
 
 class State(NamedTuple):
@@ -21,6 +22,20 @@ class State(NamedTuple):
     search: evolution.State
     statistics: Statistics  # [runs, channels]
     ticks: np.ndarray  # [runs, 1] how many observations they stand for
+
+
+def first_ticks(genomes: np.ndarray | None) -> np.ndarray:
+    """How many observations the first statistics stand for, given any earlier run's genomes."""
+    return np.float32([0 if genomes is None else _FROZEN_TICKS])  # others would undo its learning
+
+
+def after_observing(
+    spaces: Spaces, statistics: Statistics, ticks: np.ndarray, moments: np.ndarray, more: Any
+) -> tuple[Statistics, np.ndarray]:
+    """Statistics and their ticks, after `more` observations whose `moments` have this sum."""
+    means, in_all = moments / np.maximum(more, 1)[..., None], ticks + more
+    statistics = statistics.updated(spaces, means, more / np.maximum(in_all, 1))
+    return statistics, in_all.astype(np.float32)
 
 
 def _completed(genomes: Any, statistics: Statistics) -> np.ndarray:
@@ -45,11 +60,11 @@ class NormalisingLearner:
     def init(self, genomes: np.ndarray | None) -> State:
         if genomes is None:
             neutral = Statistics.neutral(self._spaces)
-            statistics, ticks = Statistics(*(np.tile(x, (self._runs, 1)) for x in neutral)), 0.0
-        else:  # other statistics would undo what the earlier run has learnt
-            statistics, ticks = Statistics.of(self._spaces, genomes[:, 0]), FROZEN_TICKS
-        counts = np.full((self._runs, 1), ticks, np.float32)
-        return State(self._plain.init(genomes), statistics, counts)
+            statistics = Statistics(*(np.tile(x, (self._runs, 1)) for x in neutral))
+        else:
+            statistics = Statistics.of(self._spaces, genomes[:, 0])
+        ticks = np.tile(first_ticks(genomes), (self._runs, 1))
+        return State(self._plain.init(genomes), statistics, ticks)
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
         played: list[Scores] = []
@@ -64,21 +79,18 @@ class NormalisingLearner:
         assert report.best is not None
         best = _completed(report.best.genome.swapaxes(0, 1), state.statistics).swapaxes(0, 1)
         report = report._replace(best=report.best._replace(genome=best))
-        state = self._after_observing(state._replace(search=search), played[0])
+        state = self._after_generation(state._replace(search=search), played[0])
         recommended = _completed(report.recommended[:, None], state.statistics)[:, 0]
         return state, report._replace(recommended=recommended)
 
-    def _after_observing(self, state: State, scores: Scores) -> State:
+    def _after_generation(self, state: State, scores: Scores) -> State:
         assert scores.moments is not None
         usable = np.isfinite(scores.fitness) & np.isfinite(scores.moments).all(axis=(1, 2))
         moments = np.where(usable[:, None, None], scores.moments, 0)
         moments = moments.reshape(self._runs, -1, *moments.shape[1:]).sum(axis=1)
         ticks = (usable * scores.ticks).reshape(self._runs, -1).sum(axis=1, keepdims=True)
-        in_all = state.ticks + ticks
-        statistics = state.statistics.updated(
-            self._spaces, moments / np.maximum(ticks, 1)[..., None], ticks / np.maximum(in_all, 1)
-        )
-        return State(state.search, statistics, in_all.astype(np.float32))
+        observed = after_observing(self._spaces, state.statistics, state.ticks, moments, ticks)
+        return State(state.search, *observed)
 
     def population(self, state: State) -> Population:
         evolved = self._plain.population(state.search)

@@ -26,7 +26,7 @@ from jaxevo.ppo.ppo import PPO
 from jaxevo.ppo.update import Learnt, Updater
 from jaxevo.training.learner import Report
 from jaxevo.training.limits import require_memory, working_bytes
-from jaxevo.training.normalising import FROZEN_TICKS
+from jaxevo.training.normalising import after_observing, first_ticks
 from jaxevo.training.seeds import training_seed
 
 MAX_STEPS = 2**22  # of a run in one generation
@@ -86,11 +86,10 @@ class PolicyGradientLearner:
         for run in range(self._config.runs):
             key = jax.random.fold_in(jax.random.key(self._config.seed), run)
             genome = self._random_genome(key) if genomes is None else genomes[run, 0]
-            # Other statistics would undo what an earlier run has learnt.
-            observed = np.float32([0 if genomes is None else FROZEN_TICKS])
             fitness = np.full(self._config.population, np.nan, np.float32)
             learnt, statistics = first_learnt(genome, key), self._policy.statistics(genome)
-            states.append(RunState(learnt, statistics, observed, self._empty_seats(run), fitness))
+            seats = self._empty_seats(run)
+            states.append(RunState(learnt, statistics, first_ticks(genomes), seats, fitness))
         return tuple(states)
 
     def advance(self, state: State, start: int, stop: int) -> tuple[State, Report]:
@@ -139,9 +138,9 @@ class PolicyGradientLearner:
         state = state._replace(learnt=learnt, seats=seats, fitness=fitness)
         if state.statistics:
             seen = steps.observation[np.isfinite(steps.fitness)]
-            moments, observed = state.statistics.moments(seen), state.observed + len(seen)
-            statistics = state.statistics.updated(
-                self._policy.spaces, moments.mean(axis=1, dtype=float), len(seen) / observed
+            moments = state.statistics.moments(seen).sum(axis=1, dtype=float)
+            statistics, observed = after_observing(
+                self._policy.spaces, state.statistics, state.observed, moments, len(seen)
             )
             state = state._replace(statistics=statistics, observed=observed)
         return state, steps
