@@ -17,3 +17,14 @@ def pytest_configure(config: pytest.Config):
     from jaxevo import cli
 
     cli.configure_jax()
+
+
+@pytest.fixture(scope="module")
+def unoptimised():
+    """For a file whose programs take longer to optimise than to run, and are not tested by it."""
+    import jax
+
+    before = jax.config.values["jax_disable_most_optimizations"]
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)

@@ -12,6 +12,8 @@ from jaxevo.config.registry import REGISTRY
 from tests import toy
 from tests.evolution.algorithms import ALGORITHMS
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 ENVIRONMENTS = {
     "circuit": {"track": "g-track-1", "ticks": 120},
     "carracing": {},

@@ -15,6 +15,8 @@ from jaxevo import cli
 from jaxevo.evolution.ep import EP
 from tests.test_docs import PAGES, blocks
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 def imported_by_the_manual():
     code = "".join(block for page in PAGES for block in blocks(page, "python"))

@@ -19,6 +19,8 @@ from jaxevo.rollout import RESERVED_NAMES
 from tests import toy
 from tests.evolution.algorithms import ALGORITHMS
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 BASES = {"controller": toy.Linear, "env": toy.Homing, "algorithm": GA}
 CHECKS = {
     "controller": lambda controller: testing.check_controller(controller, toy.Homing.spaces),

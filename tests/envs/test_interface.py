@@ -11,6 +11,8 @@ from jaxevo.envs.gymnasium import TwinEnv
 from jaxevo.envs.gymnax import Gymnax
 from tests.toy import Homing
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 @pytest.mark.parametrize(
     ("env", "action"),

@@ -13,6 +13,8 @@ from jaxevo import papers, report
 from jaxevo.reporting import write_report
 from tests.toy import evolve
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 NAME = "<b>x</b> $\\y$ é"
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import jaxevo
 from jaxevo.runs import checkpoint, folder, share
-from jaxevo.training import evolution, loop
+from jaxevo.training import lookahead, loop
 from tests import commands
 from tests.toy import EXPERIMENT, Homing, Linear, evolve
 
@@ -19,7 +19,7 @@ def whole(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
         patch.setattr(loop, "_TRAINING_PER_SAVING", 0)
-        patch.setattr(evolution, "_NUMBERS_PER_BLOCK", 0)  # so that each generation is saved
+        patch.setattr(lookahead, "_WINDOW_GENES", 0)  # so that each generation is saved
         return evolve(tmp_path_factory.mktemp("a run #1 100% <é>"), env=Homing(scatter=0.1))
 
 
@@ -171,7 +171,7 @@ def test_one_slow_save_does_not_put_off_the_next_for_long(tmp_path, monkeypatch)
     monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
     monkeypatch.setattr(loop, "_TRAINING_PER_SAVING", 1e9)
     monkeypatch.setattr(loop, "_LONGEST_WAIT_S", 0)
-    monkeypatch.setattr(evolution, "_NUMBERS_PER_BLOCK", 0)
+    monkeypatch.setattr(lookahead, "_WINDOW_GENES", 0)
     saved = []
     evolve(tmp_path, callbacks=[lambda _: saved.append(checkpoint.generations(tmp_path)[0])])
     assert saved[-1] > saved[0]

@@ -12,6 +12,8 @@ from jaxevo.controllers.normalisation import Statistics
 from jaxevo.plots import record_drive
 from tests import toy
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 @dataclass(frozen=True)
 class FarAway(toy.Homing):
