@@ -88,7 +88,7 @@ class EvolutionLearner:
         """Chooses the length of a block, and compiles `evaluate` and all else for `advance`."""
         runs, population, genes = self.shape
         seeds = min(_EPISODES_PER_BLOCK // population, _SEEDS_PER_BLOCK)
-        kept = max(runs * genes, state[1].fitness.size)  # which has all cells of an archive
+        kept = max(runs * genes, state[1].fitness.size, 1)  # an archive has a fitness for each cell
         quick = min(seeds // (runs * self.task.episodes), _NUMBERS_PER_BLOCK // kept)
         # Statistics of the observations are updated after each generation, outside this learner.
         alone = self.task.simulator != "twin" or self.task.policy.controller.normalises_observations
@@ -116,11 +116,8 @@ class EvolutionLearner:
 
         here = jax.sharding.make_single_device_sharding(self._device)
         settings = jax.device_put(self._settings, here)
-        on_cpu, parts = (
-            self._device.platform == "cpu",
-            (self.algorithm, self.task.policy.controller),
-        )
-        if on_cpu and all(map(is_built_in, parts)):
+        on_cpu = self._device.platform == "cpu"
+        if on_cpu and is_built_in(self.algorithm) and is_built_in(self.task.policy.controller):
             search = lowerings.remembered(search, settings, *examples)
         jitted = jax.jit(search, in_shardings=here, out_shardings=here)
         if self._is_small and on_cpu:
