@@ -52,7 +52,7 @@ def test_a_computation_is_told_to_stop_after_a_whole_launch():
 
 def test_ctrl_c_ends_the_wait_and_frees_the_threads():
     crew, computation = repeated(100, 2**31 - 1, lambda x: x // 3)
-    with pytest.raises(KeyboardInterrupt):
-        crew.run(computation, 600, meanwhile=lambda: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):  # a suite in the background ignores the signal itself
+        crew.run(computation, 600, lambda: signal.default_int_handler(signal.SIGINT, None))
     crew, computation = repeated(100, 5, lambda x: x // 3)
     assert crew.run(computation, patience_s=600)[1] == 5
