@@ -11,8 +11,6 @@ from jaxevo.evolution.ep import EP
 from jaxevo.training import lookahead
 from tests.toy import Homing, Linear, evolve
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
-
 NOISY = Homing(scatter=0.3)
 
 
