@@ -14,7 +14,7 @@ import numpy as np
 from jax.experimental.buffer_callback import Buffer, ExecutionContext
 
 from jaxevo._internal import devices
-from jaxevo.fused import llvm, quotients
+from jaxevo.fused import llvm, parking, quotients
 from jaxevo.fused.code import BOOL, Code, Value
 from jaxevo.fused.kernel import POINTERS, Program, write_kernel
 
@@ -39,12 +39,13 @@ def module_text(program: Program) -> str:
     code.substitutes = quotients.SUBSTITUTES
     for name in POINTERS:
         code.do(f"%{name} = addrspacecast ptr addrspace(1) %global_{name} to ptr")
-    write_kernel(code, program, functools.partial(_in_any_thread, code))
+    item = write_kernel(code, program, functools.partial(_in_any_thread, code))
     access = {"shared": "noalias readonly", "items": "noalias readonly", "results": "noalias"}
     parameters = ", ".join(f"ptr addrspace(1) {access.get(x, '')} %global_{x}" for x in POINTERS)
     attributes = 'convergent nounwind "denormal-fp-math-f32"="preserve-sign,preserve-sign"'
     header = f"define ptx_kernel void @kernel({parameters}) {attributes} {{"
-    return "\n".join([header, code.body(), "ret void }", *code.declarations])
+    body = parking.park(code.body(), item.pointer)
+    return "\n".join([header, body, "ret void }", *code.declarations])
 
 
 def chip(compute_capability: float) -> llvm.Chip:

@@ -91,8 +91,8 @@ def call_in_jax(
     return buffer_callback(launch, outputs, input_output_aliases={2: 1})(table, rows, queue)[0]
 
 
-def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Value]) -> None:
-    """Writes the body of the kernel. `in_any_lane` polls all lanes that execute together."""
+def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Value]) -> Columns:
+    """Writes the body, and gives its item. `in_any_lane` polls all lanes that execute together."""
     item = Columns(code, program.item.words)
     inputs = [*program.shared.views(Table("%shared")), *program.item.views(item)]
     state = Carry(code, [arrays.zeros(x) for x in program.start.out_avals])
@@ -119,6 +119,7 @@ def write_kernel(code: Code, program: Program, in_any_lane: Callable[[Value], Va
 
         with code.masked(finished.get()):
             hand_in(code, program, lower(code, program.finish, *state.get()), ticket)
+    return item
 
 
 @contextlib.contextmanager
