@@ -50,10 +50,8 @@ class State(NamedTuple):
     guests: np.ndarray  # [saved runs, genes] read once, so that a resume does not need them
 
 
-class _Generations(evolution.EvolutionLearner):
+class _Generations(evolution.Stepwise):
     """The plain loop, a generation at a time, among opponents that it is given."""
-
-    has_blocks = False
 
     def evaluator(self, genomes: int, seeds: int) -> Evaluator:
         kind = MatchEvaluator if players_of(self.task.env) > 1 else Evaluator

@@ -81,6 +81,7 @@ class EvolutionLearner:
         self._is_small = math.prod(self.shape) <= _GENES_ON_HOST and numbers <= _STATE_ON_HOST
         self._device = host_device() if self._is_small else jax.local_devices()[0]
         self._compiling: list[Future] = []
+        self._seeds: dict[int, np.ndarray] = {}  # of the block that was last asked for
         self.prepare(state)
         self.engine = self.evaluate.engine
 
@@ -90,9 +91,7 @@ class EvolutionLearner:
         seeds = min(_EPISODES_PER_BLOCK // population, _SEEDS_PER_BLOCK)
         kept = max(runs * genes, state[1].fitness.size, 1)  # an archive has a fitness for each cell
         quick = min(seeds // (runs * self.task.episodes), _NUMBERS_PER_BLOCK // kept)
-        # Statistics of the observations are updated after each generation, outside this learner.
-        alone = self.task.simulator != "twin" or self.task.policy.controller.normalises_observations
-        self._length = max(1, quick) if self.has_blocks and not alone else 1
+        self._length = max(1, quick) if self.has_blocks and self.task.simulator == "twin" else 1
         self.evaluate = self.evaluator(runs * population, self._length * runs)
         self.compile_search(state)
 
@@ -184,8 +183,11 @@ class EvolutionLearner:
 
     def seeds(self, start: int) -> np.ndarray:
         """The episode seeds [generations, runs] of a block, repeated past the last generation."""
-        generations = start + np.arange(self._length) % max(self.config.generations - start, 1)
-        return training_seed(self.config.seed, range(self.config.runs), generations[:, None])
+        if start not in self._seeds:
+            config = self.config
+            ahead = start + np.arange(self._length) % max(config.generations - start, 1)
+            self._seeds = {start: training_seed(config.seed, range(config.runs), ahead[:, None])}
+        return self._seeds[start]
 
     def count(self, start: int, stop: int) -> int:
         """The most generations in a block. The first is alone, so that bad input shows at once."""
@@ -255,6 +257,12 @@ class EvolutionLearner:
 
     def close(self) -> None:
         self.evaluate.close()
+
+
+class Stepwise(EvolutionLearner):
+    """The plain loop without blocks, for a caller that acts after each generation."""
+
+    has_blocks = False
 
 
 def total(fitness: Any) -> Any:

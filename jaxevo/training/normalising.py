@@ -54,7 +54,7 @@ class NormalisingLearner:
             f"{type(algorithm).__name__} remembers fitness. Use algorithm=open_es, ars or cma_es.",
         )
         self._spaces, self._runs = task.policy.spaces, config.runs
-        self._plain = evolution.EvolutionLearner(algorithm, task, config)
+        self._plain = evolution.Stepwise(algorithm, task, config)
         self.engine, self.close = self._plain.engine, self._plain.close
 
     def init(self, genomes: np.ndarray | None) -> State:
