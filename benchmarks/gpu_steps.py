@@ -44,6 +44,13 @@ def _share_alike(one: PyTree, other: PyTree, tolerance: float) -> float:
     return 1 - float(first_use.differing(one, other, tolerance).mean())
 
 
+def _unlike(one: PyTree, other: PyTree) -> str | None:
+    """The names of the results in which too few episodes agree."""
+    pairs = zip(jax.tree.leaves_with_path(one), jax.tree.leaves(other), strict=True)
+    paths = (path for (path, x), y in pairs if _share_alike(x, y, _TOLERANCE) < _LEAST_AGREEING)
+    return " ".join(map(jax.tree_util.keystr, paths)) or None
+
+
 def check(experiment: str, keys: Keys) -> Row:
     """The fused engine against `xla` on the device, against itself, and against the CPU's kernel.
 
@@ -61,8 +68,10 @@ def check(experiment: str, keys: Keys) -> Row:
     def fitness(outcome: Outcome) -> float:
         return float(np.median(task.score(jax.tree.map(lambda x: x[:, None], outcome)).fitness))
 
+    firsts = fused(world, short), xla(world, short)
     row: Row = {
-        "first_ticks_as_xla": _share_alike(fused(world, short), xla(world, short), _TOLERANCE),
+        "first_ticks_as_xla": _share_alike(*firsts, _TOLERANCE),
+        "unlike_xla": _unlike(*firsts),
         "median_fitness": fitness(ours[0]),
         "xla_median_fitness": fitness(theirs[0]),
         "repeats": _share_alike(fused(world, whole), ours, 0) == 1,

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxevo._internal.ranges import Range, require_among
-from jaxevo.controllers import plasticity
+from jaxevo.controllers import plasticity, synops
 from jaxevo.controllers.layers import Layer, Layers, Product, summed_product, weigh
 from jaxevo.controllers.network import MAX_LAYER_SIZE, Network, Synapses
 from jaxevo.spaces import Spaces
@@ -81,7 +81,7 @@ class Sigmoid(Network[Layers, Memory]):
             changes = self.learn(changes, plasticity.hebbian(layers, activity), activity[-1])
         pairs = zip(memory.activity, activity[1:], strict=True)
         remembered = tuple(None if before is None else now for before, now in pairs)
-        synapses = Synapses(changes, operations.add_tick([values != 0 for values in activity]))
+        synapses = Synapses(changes, operations.add_tick(list(map(synops.is_active, activity))))
         return Memory(remembered, synapses), self.decode(spaces, activity[-1])
 
     def activity(

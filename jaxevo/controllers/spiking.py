@@ -12,7 +12,7 @@ from jaxevo import noise
 from jaxevo._internal.errors import require
 from jaxevo._internal.ranges import NonNegative, Positive, Range, require_among
 from jaxevo._internal.trees import PyTree
-from jaxevo.controllers import input_codes, neurons, plasticity
+from jaxevo.controllers import input_codes, neurons, plasticity, synops
 from jaxevo.controllers.base import Trace
 from jaxevo.controllers.layers import Layer, Layers, weigh
 from jaxevo.controllers.network import Network, Synapses
@@ -201,7 +201,7 @@ class Spiking(Network[Weights, Memory]):
         if changes is not None:
             propose = plasticity.hebbian if tick.timing is None else tick.timing.propose
             changes = self.learn(changes, propose(weights.layers, activity), outputs)
-        sent = inputs != 0 if tick.input_spikes is None else tick.input_spikes
+        sent = synops.is_active(inputs) if tick.input_spikes is None else tick.input_spikes
         memory = Memory(
             membranes=tuple(cells.membrane for cells in tick.layers) if self.keep_state else None,
             trains=tuple(cells.train for cells in tick.layers),

@@ -12,6 +12,13 @@ import jax.numpy as jnp
 
 from jaxevo.controllers.layers import Layers, connections
 
+_ROUNDING = 2.0**-21  # what centring leaves of a zero, on chips that fuse a product into its sum
+
+
+def is_active(values: jax.Array) -> jax.Array:
+    """Which values are not zero."""
+    return jnp.abs(values) > _ROUNDING
+
 
 class Counter(NamedTuple):
     """The operations of an episode so far.

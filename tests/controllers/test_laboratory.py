@@ -73,6 +73,18 @@ def test_synops_of_a_sigmoid_network_leave_out_silent_neurons():
     assert network.measures(memory)["synops"] == expected / len(SEEN)
 
 
+@pytest.mark.parametrize("kind", [Sigmoid, Spiking])
+def test_synops_leave_out_a_centred_zero_however_it_rounds(kind):
+    limits = np.random.default_rng(0).uniform(0.01, 100, 40)
+    spaces = Spaces(tuple(Channel(f"c{x}", -x, x) for x in limits), SPACES.actions)
+    network = kind(hidden=(), centred=True)
+    weights = network.init(spaces, jax.random.key(0))
+    act = jax.jit(
+        lambda seen: network.act(spaces, weights, network.reset(spaces, weights, 0), seen)
+    )
+    assert network.measures(act(np.zeros(40, np.float32))[0])["synops"] == 0
+
+
 def test_the_hebbian_rule_changes_weights_as_far_as_the_modulator_allows():
     keys = {"plasticity": "hebbian", "modulated": True, "learning_rate": 0.3, "forget_ticks": 4}
     ((layer,), _, (_, actions, _)) = drive(Sigmoid(hidden=(), bias=False, **keys), mean=0)
