@@ -40,7 +40,8 @@ def park(body: str, item: str) -> str:
     lines = body.split("\n")
     blocks, numbers = list(_blocks(lines)), dict(_numbers(lines))
     long = [x for x in blocks if x.is_loop and x.last - x.first >= _LONG_LINES]
-    for loop in (x for x in long if not any(map(x.holds, long))):
+    innermost = [x for x in long if not any(map(x.holds, long))]
+    for loop in reversed(innermost):  # what waits for a later loop needs no loading after this one
         end = min((x.last for x in blocks if x.holds(loop)), default=len(lines))
         inside = set(_REGISTER.findall("\n".join(lines[loop.first : loop.last])))
         after = _REGISTER.findall("\n".join(lines[loop.last : end]))

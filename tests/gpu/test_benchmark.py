@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from benchmarks import gpu, throughput
+from benchmarks import gpu, gpu_steps, throughput
 from benchmarks.gpu import Step
 from jaxevo.config.experiments import read_experiment
 from jaxevo.training.launch import resolve
@@ -31,6 +31,11 @@ def test_the_small_version_runs_every_part(tmp_path, monkeypatch):
 def test_the_full_version_names_real_experiments_and_keys():
     for experiment, keys in gpu.FAMILIES.values():
         assert resolve(read_experiment(experiment), keys, trust=False)[0].name == experiment
+
+
+def test_the_spiking_drivers_kernel_has_registers_to_spare():
+    found = gpu_steps.registers(*gpu.FAMILIES["spiking, circuit"], capability=90)
+    assert found["spilled_bytes"] == 0 and found["registers"] < 255
 
 
 def test_a_step_that_fails_dies_or_hangs_loses_no_other_row(tmp_path):

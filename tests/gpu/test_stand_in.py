@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -20,6 +21,7 @@ from jaxevo.engines.fused import FusedEngine
 from jaxevo.engines.select import compile_engine
 from jaxevo.fused import cuda, quotients
 from jaxevo.fused.code import Unsupported
+from jaxevo.fused.kernel import Program
 from jaxevo.fused.loop import Loop
 from jaxevo.rollout import Trial, rollout
 from tests.fused import cases
@@ -121,6 +123,28 @@ def test_the_rules_give_the_cpus_values(machine, group, capability):
                 np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-36, err_msg=name)
             else:
                 assert_array_equal(ours, theirs, name)
+
+
+def churn(x):
+    """A loop that is long enough for its idle numbers to be parked."""
+    return jax.lax.fori_loop(0, 3, lambda _, y: jnp.sin(y[::-1]) + jnp.cos(y), x[:16]).sum()
+
+
+def keep_past_loops(limit, item):
+    """Floats, integers and booleans outlive a loop, a loop in a branch and a loop in a loop."""
+    kept = item * item[0], (9 * item).astype(jnp.int32), item > limit
+    after = [churn(item)]
+    after.append(jax.lax.cond(item[1] > 0, lambda: churn(-item) * kept[0], lambda: kept[0] + 1))
+    after.append(jax.lax.fori_loop(0, 2, lambda _, x: churn(x) * (x + kept[1]) / 99, after[-1]))
+    return after, [jnp.where(kept[2], x, after[0]) for x in kept[:2]]
+
+
+def test_parked_numbers_come_back_as_they_were(machine):
+    given = np.float32(0.2), np.random.default_rng(0).normal(size=(70, 40)).astype(np.float32)
+    loop = Loop.once(keep_past_loops)
+    parked = re.findall(r"%parked(\d+)\S+ = alloca (\w+)", cuda.module_text(Program(loop, *given)))
+    assert [len(set(column)) for column in zip(*parked, strict=True)] == [3, 3]  # loops and types
+    assert_equal(*(FusedEngine(loop, *given, on_cpu)(*given) for on_cpu in (False, True)))
 
 
 def race(experiment, count=33):
