@@ -94,7 +94,7 @@ def steps(part: str, small: bool, has_gpu: bool) -> list[Step]:
     if part == "check":
         return [Step({"family": name}, "check", family) for name, family in families.items()]
     if part == "throughput":
-        family = FAMILIES["gymnax" if small else "spiking, circuit"]
+        family = FAMILIES["gymnax"] if small else ("snn_track3", {})
         batches = (128,) if small else (2**18, 2**7, 2**10, 2**14)
         return list(_sweep(*family, batches, small, has_gpu))
     if part == "paper":
@@ -112,6 +112,16 @@ def steps(part: str, small: bool, has_gpu: bool) -> list[Step]:
         Step({"family": name, "chip": f"sm_{chip}"}, "registers", (*family, chip))
         for name, family in sorted(families.items(), key=lambda pair: pair[0] == "MuJoCo")
         for chip in (75, 90)
+    ]
+
+
+def compilations(parts: Sequence[str], small: bool) -> list[Step]:
+    """Puts XLA's programs for some parts in the cache. In turn, they would use up the time."""
+    timed = (step for part in reversed(parts) for step in steps(part, small, has_gpu=False))
+    return [
+        Step({"part": "compile", "experiment": x.arguments[0]} | x.label, "compile_", x.arguments)
+        for x in timed
+        if x.label.get("engine") == "xla"
     ]
 
 
@@ -219,6 +229,8 @@ def measure(options: Options, words: Sequence[str], file: Path) -> list[Row]:
             share = SHARES[waiting[0]] / sum(SHARES[part] for part in waiting)
             part, now = waiting.pop(0), time.monotonic()
             work = steps(part, small, has_gpu)
+            if part == "check":  # these take the longest, and are not timed either
+                work = [*compilations(waiting, small), *work]
             if part in ("check", "registers"):
                 count = min(len(work), machine["cores"] // _CORES_PER_CHECK)
                 workers += [Worker() for _ in range(count - 1)]

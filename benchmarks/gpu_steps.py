@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks import paper
 from benchmarks.common import Row
-from benchmarks.throughput import individuals, task_of, time_engine
+from benchmarks.throughput import SEEDS, individuals, task_of, time_engine
 from jaxevo._internal import devices
 from jaxevo._internal.errors import require
 from jaxevo._internal.trees import PyTree
@@ -21,6 +21,7 @@ from jaxevo.engines import first_use
 from jaxevo.engines.fused import FusedEngine
 from jaxevo.engines.placement import Placement
 from jaxevo.engines.select import compile_engine
+from jaxevo.evaluation.evaluator import Evaluator
 from jaxevo.evaluation.task import Task
 from jaxevo.fused import cuda, llvm
 from jaxevo.fused.kernel import Program
@@ -100,6 +101,13 @@ def registers(experiment: str, keys: Keys, capability: int) -> Row:
     names = {"registers": "registers", "spilled_bytes": "bytes spill stores"}
     names |= {"stack_bytes": "bytes stack frame"}
     return {name: int(re.findall(rf"(\d+) {x}", told.stderr)[0]) for name, x in names.items()}
+
+
+def compile_(experiment: str, keys: Keys, engine: str, batch: int, _seconds: float) -> Row:
+    """The time to compile what `throughput` plays, which then finds it in the cache."""
+    task, began = task_of(experiment, engine=engine, **keys), time.perf_counter()
+    Evaluator(task, batch, min(batch, SEEDS)).close()
+    return {"compile_s": time.perf_counter() - began}
 
 
 def throughput(experiment: str, keys: Keys, engine: str, batch: int, seconds: float) -> Row:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from jaxevo.evaluation.task import Task
 
 AXES = ("batch", "hidden", "devices")
+SEEDS = 16  # that the individuals of a batch share
 _WIDEST = 256  # lanes of xla on a core, beyond which it gets slower
 _JITTER = 0.003  # so that no two cars take the same line
 
@@ -89,7 +90,7 @@ def time_engine(task: "Task", genomes: "np.ndarray", seconds: float) -> Row:
 
     from jaxevo.evaluation.evaluator import Evaluator
 
-    seeds, began = np.arange(min(len(genomes), 16)), time.perf_counter()
+    seeds, began = np.arange(min(len(genomes), SEEDS)), time.perf_counter()
     evaluate = Evaluator(task, len(genomes), len(seeds))
     compile_s, slots = time.perf_counter() - began, np.arange(len(genomes)) % len(seeds)
     rate = common.best_rate(lambda: evaluate(genomes, seeds, slots).ticks.sum(), seconds)

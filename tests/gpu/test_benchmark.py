@@ -22,10 +22,11 @@ def test_the_small_version_runs_every_part(tmp_path, monkeypatch):
     monkeypatch.setattr(gpu, "_SMALL_DQN", gpu._SMALL_DQN | cheap)
     gpu.main(["small=true", f"out={tmp_path}"])
     rows = saved(tmp_path)
-    assert {row["part"] for row in rows} == set(gpu.SHARES)
-    assert rows[0]["passed"] and not any("error" in row for row in rows)
-    figures = "ticks_per_s", "seconds", "steps_per_s", "registers"
-    assert all(any(row.get(name, 0) > 0 for name in figures) for row in rows[1:])
+    assert {row["part"] for row in rows} == {*gpu.SHARES, "compile"}
+    assert not any("error" in row for row in rows)
+    figures = {"check": "passed", "compile": "compile_s", "paper": "seconds"}
+    figures |= {"dqn": "steps_per_s", "registers": "registers"}
+    assert all(row[figures.get(row["part"], "ticks_per_s")] > 0 for row in rows)
 
 
 def test_the_full_version_names_real_experiments_and_keys():
