@@ -26,5 +26,7 @@ def unoptimised():
 
     before = jax.config.values["jax_disable_most_optimizations"]
     jax.config.update("jax_disable_most_optimizations", True)
-    yield
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # for the commands that it starts
+        yield
     jax.config.update("jax_disable_most_optimizations", before)

@@ -14,6 +14,8 @@ from jaxevo.runs import folder
 from jaxevo.training.launch import resolve
 from tests.commands import ROOT
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 README = ROOT / "README.md"
 PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
 

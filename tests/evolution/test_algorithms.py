@@ -15,6 +15,8 @@ from jaxevo.evolution.ranking import best_first
 from jaxevo.evolution.strategies import CMAES, PGPE, OpenES
 from jaxevo.evolution.variation import cross
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 KEY = jax.random.key(0)
 GENOMES = np.random.default_rng(0).normal(size=(6, 2000)).astype(np.float32)
 
