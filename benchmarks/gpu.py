@@ -116,7 +116,7 @@ def steps(part: str, small: bool, has_gpu: bool) -> list[Step]:
 
 
 def compilations(parts: Sequence[str], small: bool) -> list[Step]:
-    """Puts XLA's programs for some parts in the cache. In turn, they would use up the time."""
+    """Steps that put the xla programs of some parts in the cache, and can run side by side."""
     timed = (step for part in reversed(parts) for step in steps(part, small, has_gpu=False))
     return [
         Step({"part": "compile", "experiment": x.arguments[0]} | x.label, "compile_", x.arguments)
@@ -229,8 +229,8 @@ def measure(options: Options, words: Sequence[str], file: Path) -> list[Row]:
             share = SHARES[waiting[0]] / sum(SHARES[part] for part in waiting)
             part, now = waiting.pop(0), time.monotonic()
             work = steps(part, small, has_gpu)
-            if part == "check":  # these take the longest, and are not timed either
-                work = [*compilations(waiting, small), *work]
+            if part == "check":  # compilations are not timed either
+                work += compilations(waiting, small)
             if part in ("check", "registers"):
                 count = min(len(work), machine["cores"] // _CORES_PER_CHECK)
                 workers += [Worker() for _ in range(count - 1)]

@@ -12,11 +12,11 @@ import jax.numpy as jnp
 
 from jaxevo.controllers.layers import Layers, connections
 
-_ROUNDING = 2.0**-21  # what centring leaves of a zero, on chips that fuse a product into its sum
+_ROUNDING = 5e-7  # centring leaves less of a zero, and how much depends on the chip
 
 
 def is_active(values: jax.Array) -> jax.Array:
-    """Which values are not zero."""
+    """Which values are further from zero than rounding would put them."""
     return jnp.abs(values) > _ROUNDING
 
 

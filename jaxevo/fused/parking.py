@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 _LONG_LINES = 600  # a shorter loop gains less than the stores and loads cost
 _FEWEST, _MOST = 32, 256  # numbers: fewer crowd nothing out, and more are spilled anyway
+_MOST_LOOPS = 8  # each takes a pass over the text, and a kernel with more is an unrolled one
 _REGISTER = re.compile(r"%v\d+")
 _LABEL = re.compile(r"%(top|end)(\d+)\b")
 _NUMBER = re.compile(
@@ -36,21 +37,28 @@ class _Number(NamedTuple):
 
 
 def park(body: str, item: str) -> str:
-    """A kernel's body that computes the same with fewer registers. `item` points to its item."""
+    """A kernel's body that computes the same with fewer registers.
+
+    If anything is parked, the array that `item` points to stays in memory as well.
+    """
     lines = body.split("\n")
     blocks, numbers = list(_blocks(lines)), dict(_numbers(lines))
     long = [x for x in blocks if x.is_loop and x.last - x.first >= _LONG_LINES]
     innermost = [x for x in long if not any(map(x.holds, long))]
-    for loop in reversed(innermost):  # what waits for a later loop needs no loading after this one
+    parked: dict[str, _Number] = {}
+    for loop in innermost[::-1][:_MOST_LOOPS]:  # backwards, so each number is loaded when it is due
         end = min((x.last for x in blocks if x.holds(loop)), default=len(lines))
         inside = set(_REGISTER.findall("\n".join(lines[loop.first : loop.last])))
         after = _REGISTER.findall("\n".join(lines[loop.last : end]))
         older = (x for x in after if x in numbers and numbers[x].row < loop.first)
         idle = {x: numbers[x] for x in older if x not in inside}
         if _FEWEST <= len(idle) <= _MOST:
-            _put_aside(lines, idle, range(loop.last, end))
-    parked = "\n".join(lines)
-    return body if parked == body else _reading_anew(parked, item)
+            _load_again(lines, idle, range(loop.last, end))
+            parked |= idle
+    for register, (row, type_) in parked.items():
+        lines[0] += f"\n{_home(register)} = alloca {type_}, addrspace(5)"
+        lines[row] += f"\nstore volatile {type_} {register}, ptr addrspace(5) {_home(register)}"
+    return _reading_anew("\n".join(lines), item) if parked else body
 
 
 def _blocks(lines: list[str]) -> Iterator[_Block]:
@@ -69,16 +77,18 @@ def _numbers(lines: list[str]) -> Iterator[tuple[str, _Number]]:
             yield match[1], _Number(row, type_)
 
 
-def _put_aside(lines: list[str], idle: dict[str, _Number], readers: range) -> None:
-    """Stores each number where it is defined, and loads it again for the lines that read it."""
+def _home(register: str) -> str:
+    return register.replace("%v", "%home")
+
+
+def _load_again(lines: list[str], idle: dict[str, _Number], readers: range) -> None:
+    """Loads numbers from their homes before some lines, which then read them under new names."""
     names = {register: f"%parked{readers.start}_{i}" for i, register in enumerate(idle)}
     for row in readers:
         lines[row] = _REGISTER.sub(lambda x: names.get(x[0], x[0]), lines[row])
-    for register, (row, type_) in idle.items():
-        home = f"ptr addrspace(5) {names[register]}.at"
-        lines[0] += f"\n{names[register]}.at = alloca {type_}, addrspace(5)"
-        lines[row] += f"\nstore volatile {type_} {register}, {home}"
-        lines[readers.start] += f"\n{names[register]} = load volatile {type_}, {home}"
+    for register, name in names.items():
+        home = f"ptr addrspace(5) {_home(register)}"
+        lines[readers.start] += f"\n{name} = load volatile {idle[register].type}, {home}"
 
 
 def _reading_anew(body: str, array: str) -> str:

@@ -142,7 +142,8 @@ def keep_past_loops(limit, item):
 def test_parked_numbers_come_back_as_they_were(machine):
     given = np.float32(0.2), np.random.default_rng(0).normal(size=(70, 40)).astype(np.float32)
     loop = Loop.once(keep_past_loops)
-    parked = re.findall(r"%parked(\d+)\S+ = alloca (\w+)", cuda.module_text(Program(loop, *given)))
+    text = cuda.module_text(Program(loop, *given))
+    parked = re.findall(r"%parked(\d+)\S+ = load volatile (\w+)", text)
     assert [len(set(column)) for column in zip(*parked, strict=True)] == [3, 3]  # loops and types
     assert_equal(*(FusedEngine(loop, *given, on_cpu)(*given) for on_cpu in (False, True)))
 
