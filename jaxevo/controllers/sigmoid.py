@@ -81,7 +81,8 @@ class Sigmoid(Network[Layers, Memory]):
             changes = self.learn(changes, plasticity.hebbian(layers, activity), activity[-1])
         pairs = zip(memory.activity, activity[1:], strict=True)
         remembered = tuple(None if before is None else now for before, now in pairs)
-        synapses = Synapses(changes, operations.add_tick(list(map(synops.is_active, activity))))
+        events = [synops.active_inputs(activity[0]), *(values != 0 for values in activity[1:])]
+        synapses = Synapses(changes, operations.add_tick(events))
         return Memory(remembered, synapses), self.decode(spaces, activity[-1])
 
     def activity(

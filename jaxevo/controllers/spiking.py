@@ -201,7 +201,7 @@ class Spiking(Network[Weights, Memory]):
         if changes is not None:
             propose = plasticity.hebbian if tick.timing is None else tick.timing.propose
             changes = self.learn(changes, propose(weights.layers, activity), outputs)
-        sent = synops.is_active(inputs) if tick.input_spikes is None else tick.input_spikes
+        sent = synops.active_inputs(inputs) if tick.input_spikes is None else tick.input_spikes
         memory = Memory(
             membranes=tuple(cells.membrane for cells in tick.layers) if self.keep_state else None,
             trains=tuple(cells.train for cells in tick.layers),

@@ -15,9 +15,9 @@ from jaxevo.controllers.layers import Layers, connections
 _ROUNDING = 5e-7  # centring leaves less of a zero, and how much depends on the chip
 
 
-def is_active(values: jax.Array) -> jax.Array:
-    """Which values are further from zero than rounding would put them."""
-    return jnp.abs(values) > _ROUNDING
+def active_inputs(inputs: jax.Array) -> jax.Array:
+    """Which inputs are further from zero than rounding would put them."""
+    return jnp.abs(inputs) > _ROUNDING
 
 
 class Counter(NamedTuple):
