@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks import paper
 from benchmarks.common import Row
-from benchmarks.throughput import SEEDS, individuals, task_of, time_engine
+from benchmarks.throughput import compiled, individuals, task_of, time_engine
 from jaxevo._internal import devices
 from jaxevo._internal.errors import require
 from jaxevo._internal.trees import PyTree
@@ -21,7 +21,6 @@ from jaxevo.engines import first_use
 from jaxevo.engines.fused import FusedEngine
 from jaxevo.engines.placement import Placement
 from jaxevo.engines.select import compile_engine
-from jaxevo.evaluation.evaluator import Evaluator
 from jaxevo.evaluation.task import Task
 from jaxevo.fused import cuda, llvm
 from jaxevo.fused.kernel import Program
@@ -105,9 +104,9 @@ def registers(experiment: str, keys: Keys, capability: int) -> Row:
 
 def compile_(experiment: str, keys: Keys, engine: str, batch: int, _seconds: float) -> Row:
     """The time to compile what `throughput` plays, which then finds it in the cache."""
-    task, began = task_of(experiment, engine=engine, **keys), time.perf_counter()
-    Evaluator(task, batch, min(batch, SEEDS)).close()
-    return {"compile_s": time.perf_counter() - began}
+    evaluate, compile_s = compiled(task_of(experiment, engine=engine, **keys), batch)
+    evaluate.close()
+    return {"compile_s": compile_s}
 
 
 def throughput(experiment: str, keys: Keys, engine: str, batch: int, seconds: float) -> Row:

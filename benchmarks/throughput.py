@@ -23,10 +23,11 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from jaxevo.evaluation.evaluator import Evaluator
     from jaxevo.evaluation.task import Task
 
 AXES = ("batch", "hidden", "devices")
-SEEDS = 16  # that the individuals of a batch share
+_SEEDS = 16  # that the individuals of a batch share
 _WIDEST = 256  # lanes of xla on a core, beyond which it gets slower
 _JITTER = 0.003  # so that no two cars take the same line
 
@@ -84,15 +85,20 @@ def individuals(experiment: str, task: "Task", count: int) -> "np.ndarray":
     return np.asarray(jax.vmap(task.policy.init)(jax.random.split(jax.random.key(0), count)))
 
 
+def compiled(task: "Task", batch: int) -> tuple["Evaluator", float]:
+    """What `time_engine` plays a batch with, and the seconds that it took to compile."""
+    from jaxevo.evaluation.evaluator import Evaluator
+
+    began = time.perf_counter()
+    return Evaluator(task, batch, min(batch, _SEEDS)), time.perf_counter() - began
+
+
 def time_engine(task: "Task", genomes: "np.ndarray", seconds: float) -> Row:
     """The ticks a second, and what the first compilation in this process cost."""
     import numpy as np
 
-    from jaxevo.evaluation.evaluator import Evaluator
-
-    seeds, began = np.arange(min(len(genomes), SEEDS)), time.perf_counter()
-    evaluate = Evaluator(task, len(genomes), len(seeds))
-    compile_s, slots = time.perf_counter() - began, np.arange(len(genomes)) % len(seeds)
+    evaluate, compile_s = compiled(task, len(genomes))
+    seeds, slots = np.arange(min(len(genomes), _SEEDS)), np.arange(len(genomes)) % _SEEDS
     rate = common.best_rate(lambda: evaluate(genomes, seeds, slots).ticks.sum(), seconds)
     evaluate.close()
     return {"engine": evaluate.engine, "ticks_per_s": rate, "compile_s": compile_s}
