@@ -1,6 +1,8 @@
 """Turns LLVM text into machine code, and keeps the result for later processes."""
 
-import re
+import contextlib
+import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,12 +10,11 @@ import llvmlite
 from llvmlite import binding
 
 from jaxevo._internal import cache
-from jaxevo.fused import skipping
+from jaxevo.fused import avx2, ordering, skipping
 
 _LONG_LINES = 12_000  # for longer modules, the full pipeline doubles the wait and gains nothing
-_FLOATS = re.compile(r"<(\d+) x float>")
-_TAKES_CONSTANTS = re.compile(r"^@| = phi ")
-_FLOAT_SPLAT = re.compile(r"splat \(float [^)]+\)")
+_HUGE_LINES = 16_000  # longer code waits for its instructions to be fetched, in any order
+_SETTINGS = threading.Lock()
 
 
 class Chip(NamedTuple):
@@ -33,15 +34,19 @@ class Chip(NamedTuple):
         )
 
 
+def _pass_builder(machine: binding.TargetMachine) -> binding.PassBuilder:
+    options = binding.create_pipeline_tuning_options(speed_level=2)
+    options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
+    return binding.create_pass_builder(machine, options)
+
+
 def optimise(text: str, chip: Chip) -> binding.ModuleRef:
     """The checked and optimised module."""
     machine = chip.machine()
     module = binding.parse_assembly(text, binding.create_context())
     module.triple, module.data_layout = chip.triple, str(machine.target_data)
     module.verify()
-    options = binding.create_pipeline_tuning_options(speed_level=2)
-    options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
-    builder = binding.create_pass_builder(machine, options)
+    builder = _pass_builder(machine)
     if text.count("\n") <= _LONG_LINES:
         passes = builder.getModulePassManager()
     else:
@@ -54,41 +59,36 @@ def optimise(text: str, chip: Chip) -> binding.ModuleRef:
     return module
 
 
-def _with_whole_constants(text: str) -> str:
-    """An optimised module whose constant vectors lie in memory, where LLVM cannot see them.
-
-    An instruction of AVX2 then reads one as its operand, and needs no broadcast into a register.
-    """
-    lines: list[str] = []
-    names: dict[str, str] = {}
-
-    def loaded(splat: re.Match[str]) -> str:
-        name, register = names.setdefault(splat[0], f"@whole{len(names)}"), f"%whole{len(lines)}"
-        lines.append(f"{register} = load <8 x float>, ptr {name}")
-        return register
-
-    for line in text.splitlines():
-        takes_registers = set(_FLOATS.findall(line)) == {"8"} and not _TAKES_CONSTANTS.search(line)
-        lines.append(_FLOAT_SPLAT.sub(loaded, line) if takes_registers else line)
-    return "\n".join(
-        [*lines, *(f"{y} = internal global <8 x float> {x}" for x, y in names.items())]
-    )
+@contextlib.contextmanager
+def _scheduling(is_on: bool) -> Iterator[None]:
+    """Whether LLVM reorders instructions, which is a setting of the whole process."""
+    with _SETTINGS:
+        binding.set_option("", f"-enable-misched={int(is_on)}")
+        try:
+            yield
+        finally:
+            binding.set_option("", "-enable-misched=1")
 
 
 def _generate(text: str, chip: Chip) -> bytes:
     module, machine = optimise(skipping.skip_zeros(text), chip), chip.machine()
     if chip.triple.startswith("nvptx"):
-        return machine.emit_assembly(module).encode()
+        with _scheduling(False):  # that is for NVIDIA's assembler to do
+            return machine.emit_assembly(module).encode()
     features = chip.features.split(",")
-    if "+avx2" in features and "+avx512f" not in features and text.count("\n") <= _LONG_LINES:
-        module = binding.parse_assembly(
-            _with_whole_constants(str(module)), binding.create_context()
-        )
-    return machine.emit_object(module)
+    by_us = "+avx2" in features and "+avx512f" not in features and text.count("\n") <= _HUGE_LINES
+    if by_us:
+        naming = binding.create_new_module_pass_manager()
+        naming.add_instruction_namer_pass()
+        naming.run(module, _pass_builder(machine))
+        module = binding.parse_assembly(avx2.rewritten(str(module)), binding.create_context())
+        module.verify()
+    with _scheduling(not by_us):
+        return machine.emit_object(module)
 
 
 def build(text: str, chip: Chip) -> bytes:
     """An object file, or PTX for a GPU. A damaged or read-only cache is harmless."""
-    passes = [Path(source).read_text("utf-8") for source in (__file__, skipping.__file__)]
-    recipe = llvmlite.__version__, passes, chip, text
+    sources = __file__, avx2.__file__, ordering.__file__, skipping.__file__
+    recipe = llvmlite.__version__, [Path(x).read_text("utf-8") for x in sources], chip, text
     return cache.remembered("kernels", recipe, lambda: _generate(text, chip))
