@@ -108,6 +108,14 @@ class Environment[World, State](Checked):
         """Whether another process can make the real simulator from this class and its keys."""
         return True
 
+    @property
+    def has_quick_worlds(self) -> bool:
+        """Whether `world` takes next to no time or memory for a thousand seeds.
+
+        A training then asks for so many at once, which makes quick generations quicker.
+        """
+        return type(self).world is Environment.world
+
     def world(self, seeds: np.ndarray) -> World:
         """Builds, on the host, the arrays that some episodes share: their tracks, say.
 

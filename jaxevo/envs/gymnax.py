@@ -52,6 +52,10 @@ class Gymnax(Adapter):
             observation, action = env.observation_space(params), env.action_space(params)
             return self.describe(self._convert(observation), self._convert(action))
 
+    @property
+    def has_quick_worlds(self) -> bool:
+        return True
+
     def world(self, seeds: np.ndarray) -> State:
         return jax.device_get(self._start_all(np.asarray(seeds, np.int32)))
 

@@ -9,7 +9,11 @@ from jaxevo.evaluation.task import Task
 
 MAX_TRIALS = 2**24
 MAX_WORLD_BYTES = 2**30
-_FEW_SEEDS = 128  # their world costs little more to build than to measure
+
+
+def few_seeds(env: Environment) -> int:
+    """So many that their world costs little to build, and needs no measuring."""
+    return 1024 if env.has_quick_worlds else 128
 
 
 def bytes_per_seed(env: Environment) -> int:
@@ -25,7 +29,7 @@ def require_batch_fits(task: Task, trials: int, seeds: int, key: str = "episodes
         trials <= MAX_TRIALS,
         f"runs x population x {key} must be at most {MAX_TRIALS:,}, got {trials:,}.",
     )
-    if task.simulator == "twin" and seeds > _FEW_SEEDS:
+    if task.simulator == "twin" and seeds > few_seeds(task.env):
         most = MAX_WORLD_BYTES // bytes_per_seed(task.env)
         require(
             seeds <= most,

@@ -25,6 +25,7 @@ from jaxevo._internal.trees import PyTree
 from jaxevo.config.schema import Config
 from jaxevo.evaluation.checks import check_algorithm, is_built_in
 from jaxevo.evaluation.evaluator import Evaluator
+from jaxevo.evaluation.limits import few_seeds
 from jaxevo.evaluation.retests import Retests
 from jaxevo.evaluation.task import Scores, Task, mean_of_finite
 from jaxevo.evolution.base import Algorithm, Population
@@ -36,7 +37,7 @@ from jaxevo.training.seeds import training_seed
 from jaxevo.training.settings import Settings
 
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
-_EPISODES_PER_BLOCK, _SEEDS_PER_BLOCK, BLOCK_S = 2**16, 128, 1.0
+_EPISODES_PER_BLOCK, BLOCK_S = 2**16, 1.0
 _NUMBERS_PER_BLOCK = 2**20  # in any one array of its `Played`
 # So small a search would be all launches and transfers on a GPU, and all waking on many cores.
 _GENES_ON_HOST = 2**16
@@ -88,7 +89,7 @@ class EvolutionLearner:
     def prepare(self, state: State) -> None:
         """Chooses the length of a block, and compiles `evaluate` and all else for `advance`."""
         runs, population, genes = self.shape
-        seeds = min(_EPISODES_PER_BLOCK // population, _SEEDS_PER_BLOCK)
+        seeds = min(_EPISODES_PER_BLOCK // population, few_seeds(self.task.env))
         kept = max(runs * genes, state[1].fitness.size, 1)  # an archive has a fitness for each cell
         quick = min(seeds // (runs * self.task.episodes), _NUMBERS_PER_BLOCK // kept)
         self._length = max(1, quick) if self.has_blocks and self.task.simulator == "twin" else 1
