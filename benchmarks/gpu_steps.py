@@ -118,6 +118,8 @@ def throughput(experiment: str, keys: Keys, engine: str, batch: int, seconds: fl
         task = dataclasses.replace(task, engine=engine)
     row = time_engine(task, individuals(experiment, task, batch), seconds)
     require(engine.startswith(row.pop("engine")), "The fused engine refused the rollout.")
+    if engine == "xla":  # it may have come from the cache, and `compile_` tells the real time
+        del row["compile_s"]
     return row
 
 

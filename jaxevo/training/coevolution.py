@@ -87,6 +87,10 @@ class CoevolutionLearner:
         self.engine, self.close = self._plain.engine, self._plain.close
         self._remembers = type(algorithm).forget is not Algorithm.forget
 
+    @staticmethod
+    def check(algorithm: Algorithm, task: Task, config: Config) -> None:
+        _Generations.check(algorithm, task, config)
+
     def init(self, genomes: np.ndarray | None) -> State:
         size, genes = self._keys.hall_size, self._task.policy.genes
         members = np.zeros((self._config.runs, size, genes), np.float32)

@@ -86,6 +86,15 @@ class EvolutionLearner:
         self.prepare(state)
         self.engine = self.evaluate.engine
 
+    @staticmethod
+    def check(algorithm: Algorithm, task: Task, config: Config) -> None:
+        require_population_fits(task, Retests.of(algorithm), config)
+        check_algorithm(algorithm, config.population, task.policy.genes, len(task.weights))
+        if algorithm.measure_names and "twin" in task.env.simulators:
+            measures = task.trace().measures
+            for name in set(algorithm.measure_names) - measures.keys():
+                raise unknown("measure", name, measures)
+
     def prepare(self, state: State) -> None:
         """Chooses the length of a block, and compiles `evaluate` and all else for `advance`."""
         runs, population, genes = self.shape

@@ -1,9 +1,11 @@
 """What the training loop asks of a way of learning, such as evolution or Q-learning."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from jaxevo.config.schema import Config
+from jaxevo.evaluation.task import Task
 from jaxevo.evolution.base import Population
 from jaxevo.runs.checkpoint import Candidates
 
@@ -24,6 +26,12 @@ class Learner[State](Protocol):
     """
 
     engine: str
+
+    def __init__(self, algorithm: Any, task: Task, config: Config, /) -> None: ...
+
+    @staticmethod
+    def check(algorithm: Any, task: Task, config: Config, /) -> None:
+        """Refuses, without compiling, what it could not learn."""
 
     def init(self, genomes: np.ndarray | None) -> State:
         """The first state, from an earlier run's genomes [runs, population, genes] if given."""

@@ -44,18 +44,27 @@ def _completed(genomes: Any, statistics: Statistics) -> np.ndarray:
     return np.concatenate([genomes, tails], axis=2)
 
 
+def _require_forgetful(algorithm: Algorithm) -> None:
+    require(
+        type(algorithm).forget is Algorithm.forget,
+        f"controller.normalise changes what a genome does from one generation to the next, and "
+        f"{type(algorithm).__name__} remembers fitness. Use algorithm=open_es, ars or cma_es.",
+    )
+
+
 class NormalisingLearner:
     """Gives all individuals of a run the same statistics, and updates them each generation."""
 
     def __init__(self, algorithm: Algorithm, task: Task, config: Config) -> None:
-        require(
-            type(algorithm).forget is Algorithm.forget,
-            f"controller.normalise changes what a genome does from one generation to the next, and "
-            f"{type(algorithm).__name__} remembers fitness. Use algorithm=open_es, ars or cma_es.",
-        )
+        _require_forgetful(algorithm)
         self._spaces, self._runs = task.policy.spaces, config.runs
         self._plain = evolution.Stepwise(algorithm, task, config)
         self.engine, self.close = self._plain.engine, self._plain.close
+
+    @staticmethod
+    def check(algorithm: Algorithm, task: Task, config: Config) -> None:
+        _require_forgetful(algorithm)
+        evolution.Stepwise.check(algorithm, task, config)
 
     def init(self, genomes: np.ndarray | None) -> State:
         if genomes is None:

@@ -52,7 +52,7 @@ class PolicyGradientLearner:
     """An engine plays, and XLA learns. Several runs take turns."""
 
     def __init__(self, settings: PPO, task: Task, config: Config) -> None:
-        player = make_player(settings, task, config)
+        player = _make_player(settings, task, config)
         self._settings, self._policy, self._config = settings, task.policy, config
         self._ticks = getattr(task.env, "ticks", None) or 0
         first_seeds = training_seed(config.seed, range(config.runs), 0)
@@ -80,6 +80,10 @@ class PolicyGradientLearner:
         self._update = compile_repeatably(jax.jit(update), *examples)
         advice = "Lower population or algorithm.steps, or take smaller networks."
         require_memory(working_bytes(self._update), "A generation's arrays", advice)
+
+    @staticmethod
+    def check(settings: PPO, task: Task, config: Config) -> None:
+        _make_player(settings, task, config)
 
     def init(self, genomes: np.ndarray | None) -> State:
         first_learnt, states = jax.jit(self._first_learnt), []
@@ -184,7 +188,7 @@ def _genome(state: RunState) -> np.ndarray:
     return np.concatenate(jax.tree.leaves((state.learnt.actor, state.statistics)), axis=None)
 
 
-def make_player(settings: PPO, task: Task, config: Config) -> Player:
+def _make_player(settings: PPO, task: Task, config: Config) -> Player:
     """What plays the task, or an error that says why ppo cannot learn it."""
     network = task.policy.controller
     if not isinstance(network, Sigmoid):

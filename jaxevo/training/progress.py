@@ -75,23 +75,25 @@ class _Pace:
 def display(start: int, generations: int, train_s: float) -> Iterator[Callback]:
     """A progress bar in a terminal, and a line every few seconds anywhere else."""
     console, pace, next_line_s = Console(), _Pace(start, train_s), 0.0
-    bar = Progress(
-        BarColumn(16), "{task.fields[pace]}", console=console, disable=not console.is_terminal
-    )
-    task = bar.add_task("", total=generations, completed=start, pace=pace)
 
-    def show(update: Update) -> None:
+    def print_line(update: Update) -> None:
         nonlocal next_line_s
         pace.count(update)
-        done = update.generation + 1
-        if console.is_terminal:
-            bar.update(task, completed=done)
-        elif done == generations or time.monotonic() >= next_line_s:
+        if update.generation + 1 == generations or time.monotonic() >= next_line_s:
             print(f"generation {pace}", flush=True)
             next_line_s = time.monotonic() + _LINE_EVERY_S
 
-    with bar if console.is_terminal else contextlib.nullcontext():
-        yield show
+    def move_bar(update: Update) -> None:
+        pace.count(update)
+        bar.update(task, completed=update.generation + 1)
+
+    if not console.is_terminal:
+        yield print_line
+        return
+    bar = Progress(BarColumn(16), "{task.fields[pace]}", console=console)
+    task = bar.add_task("", total=generations, completed=start, pace=pace)
+    with bar:
+        yield move_bar
 
 
 def tensorboard_writer() -> type:

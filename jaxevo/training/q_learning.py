@@ -44,7 +44,7 @@ class QLearner:
     """Plays and learns on one device. Several runs take turns, each with a buffer of its own."""
 
     def __init__(self, settings: DDQN, task: Task, config: Config) -> None:
-        self._agent = make_agent(settings, task, config)
+        self._agent = _make_agent(settings, task, config)
         self._policy, self._config = task.policy, config
         self._new_agent_state = jax.jit(
             lambda genome: self._agent.init(task.policy.weights(genome))
@@ -63,6 +63,10 @@ class QLearner:
         self._play = compile_repeatably(play, agent_state, *self._round(0, 0))
         advice = "Lower algorithm.batch or population, or take a smaller network."
         require_memory(working_bytes(self._play), "A round's arrays", advice)
+
+    @staticmethod
+    def check(settings: DDQN, task: Task, config: Config) -> None:
+        _make_agent(settings, task, config)
 
     def init(self, genomes: np.ndarray | None) -> State:
         runs = self._config.runs
@@ -110,7 +114,7 @@ class QLearner:
         return self._games.world(seeds), seeds, np.int32(generation)
 
 
-def make_agent(settings: DDQN, task: Task, config: Config) -> QAgent:
+def _make_agent(settings: DDQN, task: Task, config: Config) -> QAgent:
     """The agent that learns the task, or an error that says why none can."""
     network, count = task.policy.controller, config.population
     if not isinstance(network, CNN):

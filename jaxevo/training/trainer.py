@@ -14,13 +14,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from jaxevo._internal import turns
-from jaxevo._internal.errors import require, unknown
+from jaxevo._internal.errors import require
 from jaxevo.config import components
 from jaxevo.config.schema import Config
 from jaxevo.controllers.base import Controller
 from jaxevo.dqn.ddqn import DDQN
 from jaxevo.envs.base import Environment
-from jaxevo.evaluation.checks import check_algorithm
 from jaxevo.evaluation.retests import Retests
 from jaxevo.evaluation.task import Task
 from jaxevo.evolution.base import Algorithm
@@ -31,28 +30,26 @@ from jaxevo.training import lookahead
 from jaxevo.training.champions import ChampionSelector, measure_of
 from jaxevo.training.coevolution import CoevolutionLearner, check_coevolution
 from jaxevo.training.learner import Learner
-from jaxevo.training.limits import require_population_fits, require_training_fits
+from jaxevo.training.limits import require_training_fits
 from jaxevo.training.normalising import NormalisingLearner
-from jaxevo.training.policy_gradient import PolicyGradientLearner, make_player
-from jaxevo.training.q_learning import QLearner, make_agent
+from jaxevo.training.policy_gradient import PolicyGradientLearner
+from jaxevo.training.q_learning import QLearner
 from jaxevo.training.resident import ResidentLearner
 
 Metrics = dict[str, np.ndarray]
 
 
-def make_learner(algorithm: Algorithm | DDQN | PPO, task: Task, config: Config) -> Learner:
-    """The learner that runs the algorithm fastest."""
+def _learner_for(algorithm: Algorithm | DDQN | PPO, task: Task, config: Config) -> type[Learner]:
+    """The kind that runs the algorithm fastest."""
     if isinstance(algorithm, DDQN):
-        return QLearner(algorithm, task, config)
+        return QLearner
     if isinstance(algorithm, PPO):
-        return PolicyGradientLearner(algorithm, task, config)
+        return PolicyGradientLearner
     if config.coevolution:
-        return CoevolutionLearner(algorithm, task, config)
+        return CoevolutionLearner
     if task.policy.controller.normalises_observations:
-        return NormalisingLearner(algorithm, task, config)
-    if lookahead.depth(algorithm, task, config) > 1:
-        return lookahead.LookAhead(algorithm, task, config)
-    return ResidentLearner(algorithm, task, config)
+        return NormalisingLearner
+    return lookahead.LookAhead if lookahead.depth(algorithm, task, config) > 1 else ResidentLearner
 
 
 class Training:
@@ -94,24 +91,13 @@ class Training:
 
     def check(self) -> None:
         """Refuses now, without compiling, the input that `start` or a later stage would."""
-        algorithm, config = self._algorithm, self.config
         for task in self._tasks.values():
             if task.simulator == "twin":
                 task.env.world(np.zeros(1, np.int32))  # which reads its tracks
             else:
                 task.env.make_real().close()
-            if isinstance(algorithm, DDQN):
-                make_agent(algorithm, task, config)
-                continue
-            if isinstance(algorithm, PPO):
-                make_player(algorithm, task, config)
-                continue
-            require_population_fits(task, Retests.of(algorithm), config)
-            check_algorithm(algorithm, config.population, task.policy.genes, len(task.weights))
-            if algorithm.measure_names and "twin" in task.env.simulators:
-                measures = task.trace().measures
-                for name in set(algorithm.measure_names) - measures.keys():
-                    raise unknown("measure", name, measures)
+            given = self._algorithm, task, self.config
+            _learner_for(*given).check(*given)
 
     def start(self, genomes: np.ndarray | None) -> None:
         """Begins at generation 0, with random genomes unless some are given."""
@@ -177,7 +163,8 @@ class Training:
     def _enter_stage(self, generation: int) -> None:
         self.close()
         self._task = self._task_at(generation)
-        self._learner = make_learner(self._algorithm, self._task, self.config)
+        given = self._algorithm, self._task, self.config
+        self._learner = _learner_for(*given)(*given)
         self._stage.callback(self._learner.close)
         # Compiling has loaded LAPACK, whose threads would spin, and round by their number.
         self._stage.enter_context(threadpool_limits(1, "blas"))
