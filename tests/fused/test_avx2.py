@@ -6,10 +6,11 @@ import random
 import jax
 import numpy as np
 import pytest
+from llvmlite import binding
 
 import jaxevo
 from jaxevo.engines.fused import FusedEngine
-from jaxevo.fused import avx2, cpu, llvm, ordering
+from jaxevo.fused import avx2, cpu, llvm, mapping, ordering
 from jaxevo.rollout import Trial, rollout
 from tests.fused.test_programs import SEED
 from tests.fused.test_skipping import COLUMNS, ROWS, program
@@ -115,7 +116,36 @@ end:
     assert f"phi {MASK}" not in avx2.rewritten(rewritten[0])
 
 
-def test_generated_programs_give_the_values_of_jax(rewritten):
+def test_a_mask_is_found_beside_any_constant_and_only_in_its_own_function():
+    text = f"""
+define {MASK} @masks(i1 %way, {FLOATS} %x) {{
+begin:
+  %i1 = fcmp olt {FLOATS} %x, zeroinitializer
+  br i1 %way, label %other, label %end
+other:
+  br label %end
+end:
+  %either = phi {MASK} [ %i1, %begin ], [ <i1 poison, i1 false{", i1 true" * 6}>, %other ]
+  %not = xor {MASK} splat (i1 true), %either
+  ret {MASK} %not
+}}
+define i32 @numbers(i32 %x) {{
+begin:
+  %i1 = add i32 %x, 1
+  br label %end
+end:
+  ret i32 %i1
+}}
+"""
+    after = avx2.rewritten(text)
+    binding.parse_assembly(after).verify()
+    assert "phi <8 x i32>" in after
+
+
+@pytest.mark.parametrize("long_from", [0, llvm._LONG_LINES], ids=["long", "short"])
+def test_generated_programs_give_the_values_of_jax(long_from, rewritten, monkeypatch):
+    monkeypatch.setattr(llvm, "_LONG_LINES", long_from)
+    monkeypatch.setattr(mapping, "_MOST_LANES", 8)
     run = program(random.Random(f"{SEED} avx2"), depth=2)
     random_numbers = np.random.default_rng(SEED)
     x, y = random_numbers.integers(-3, 4, (2, 200, ROWS, COLUMNS)).astype(np.float32)
