@@ -2,6 +2,8 @@
 
 import dataclasses
 import io
+import itertools
+import shutil
 import statistics
 import subprocess
 import sys
@@ -15,7 +17,7 @@ from benchmarks import common
 from benchmarks.common import Row
 from jaxevo import cli
 from jaxevo._internal.errors import require
-from jaxevo._internal.ranges import require_among
+from jaxevo._internal.ranges import require_among, require_within
 from jaxevo.config.experiments import experiments
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ class Options:
         experiment: By default snn_track3 and carracing_best.
         generations: If set, trainings end after so many.
         cache: empty or warm; by default both.
+        repeats: The sides take so many turns, and their median times count (1).
         out: The folder for the JSON and the plot (results).
     """
 
@@ -44,6 +47,7 @@ class Options:
     experiment: str | None = None
     generations: int | None = None
     cache: str | None = None
+    repeats: int = 1
     out: str = common.OUT
 
 
@@ -78,10 +82,18 @@ def _rows(experiment: str, earlier: Path, options: Options, caches: Path) -> Ite
         for side, checkout in sides.items():
             _train(checkout, [named, "generations=1"], caches / side)
     for cache in [options.cache] if options.cache else _CACHES:
-        timed = {side: _train(checkout, words, caches / side) for side, checkout in sides.items()}
-        ratio = timed["then"]["s"] / timed["now"]["s"]
-        pairs = {f"{side}_{name}": timed[side][name] for name in timed["now"] for side in sides}
-        yield {"experiment": experiment, "cache": cache, "ratio": ratio} | pairs
+        turns: dict[str, list[Row]] = {side: [] for side in sides}
+        for _, side in itertools.product(range(options.repeats), sides):
+            if cache == "empty":
+                shutil.rmtree(caches / side, ignore_errors=True)
+            turns[side].append(_train(sides[side], words, caches / side))
+        pairs = {
+            f"{side}_{name}": statistics.median_low(turn[name] for turn in turns[side])
+            for name, side in itertools.product(turns["now"][0], sides)
+        }
+        times = {f"{side}_turns_s": [turn["s"] for turn in turns[side]] for side in sides}
+        ratio = pairs["then_s"] / pairs["now_s"]
+        yield {"experiment": experiment, "cache": cache, "ratio": ratio} | pairs | times
 
 
 def _draw(figure: "Figure", table: "pd.DataFrame") -> None:
@@ -96,6 +108,7 @@ def main(words: Sequence[str]) -> None:
     options = cli.parse(Options, words, "python -m benchmarks.release [key=value ...]")
     require_among("experiment", options.experiment, experiments())
     require_among("cache", options.cache, _CACHES)
+    require_within("repeats", options.repeats, 1, 100)
     common.check_out(options.out)
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
