@@ -13,7 +13,7 @@ from jaxevo.evaluation.task import Task
 from jaxevo.evolution.ga import GA
 from jaxevo.fused.crew import Crew
 from jaxevo.rollout import Outcome, Policy
-from jaxevo.training import trainer
+from jaxevo.training import resident, trainer
 from jaxevo.training.evolution import EvolutionLearner
 from jaxevo.training.launch import resolve
 from tests.toy import Homing, Linear, evolve
@@ -27,6 +27,12 @@ class Reckless(GA):
     def ask(self, state, key):
         genomes = fused.vmap(lambda genome: 2 * genome, strict=True)(super().ask(state, key))
         return genomes.at[0, 1].set(jnp.inf)  # which the task would clip
+
+
+@dataclass(frozen=True)
+class Worldly(Homing):
+    def world(self, seeds):
+        return seeds
 
 
 @pytest.fixture
@@ -53,6 +59,17 @@ def test_a_block_gives_the_plain_loops_results(algorithm, blocks, tmp_path, monk
     pd.testing.assert_frame_equal(inside.metrics, plain.metrics, check_exact=True)
     np.testing.assert_equal(inside.checkpoint.learner, plain.checkpoint.learner)
     np.testing.assert_equal(inside.checkpoint.champions, plain.checkpoint.champions)
+
+
+def test_a_world_that_may_be_slow_gets_shorter_blocks_and_the_same_results(
+    blocks, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(resident, "BLOCK_S", 600)
+    keys = {"algorithm": "open_es", "runs": 1, "population": 4, "generations": 200}
+    quick = evolve(tmp_path / "quick", env=Homing(scatter=0.3), **keys)
+    slow = evolve(tmp_path / "slow", env=Worldly(scatter=0.3), **keys)
+    assert blocks == [1, 199, 1, 128, 71]
+    pd.testing.assert_frame_equal(quick.metrics, slow.metrics, check_exact=True)
 
 
 @pytest.mark.parametrize("episodes", [1, 3, 7, 49])
