@@ -83,15 +83,16 @@ def display(start: int, generations: int, train_s: float) -> Iterator[Callback]:
             print(f"generation {pace}", flush=True)
             next_line_s = time.monotonic() + _LINE_EVERY_S
 
-    def move_bar(update: Update) -> None:
-        pace.count(update)
-        bar.update(task, completed=update.generation + 1)
-
     if not console.is_terminal:
         yield print_line
         return
     bar = Progress(BarColumn(16), "{task.fields[pace]}", console=console)
     task = bar.add_task("", total=generations, completed=start, pace=pace)
+
+    def move_bar(update: Update) -> None:
+        pace.count(update)
+        bar.update(task, completed=update.generation + 1)
+
     with bar:
         yield move_bar
 

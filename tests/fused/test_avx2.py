@@ -29,12 +29,8 @@ def rewritten(monkeypatch, tmp_path):
     return texts
 
 
-def lines_of(*lines):
-    return "".join(f"  {line}\n" for line in lines)
-
-
 def order(*lines):
-    after = ordering.reordered(lines_of(*lines)).splitlines()
+    after = ordering.reordered("".join(f"  {line}\n" for line in lines)).splitlines()
     return [lines.index(line.strip()) for line in after]
 
 
