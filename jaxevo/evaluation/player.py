@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxevo import cli
 from jaxevo._internal.errors import InputError, SimulatorError, require
 from jaxevo._internal.precision import in_32_bits
 from jaxevo.config import components
@@ -93,6 +94,7 @@ def serve() -> None:
     """Answers each JSON line on standard input with one on standard output, until it closes."""
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a simulator's prints are not replies
+    cli.configure_jax()
     sections = json.loads(sys.stdin.readline())
     env = components.build("env", sections["env"], trust=True)
     controller = components.build("controller", sections["controller"], trust=True)

@@ -20,6 +20,9 @@ from jaxevo.evaluation.player import ATTEMPTS, Played, Player
 from jaxevo.evaluation.task import Task
 from jaxevo.rollout import Outcome
 
+# XLA would start a thread for each core, and they would spin where other workers play.
+_ON_ONE_CORE = {"JAX_PLATFORMS": "cpu", "PJRT_NPROC": "1"}
+
 
 class Worker:
     """A `Player` in a child process, which ends when its input closes: at our death, at latest."""
@@ -38,7 +41,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | {"JAX_PLATFORMS": "cpu", "PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | _ON_ONE_CORE | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,  # Ctrl-C is for the parent, which finishes its generation
         )
         self._send(self._sections)

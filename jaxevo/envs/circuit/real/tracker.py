@@ -50,8 +50,8 @@ _EXACT_IN_FLOAT32 = 2**24
 class RaceTracker:
     """Follows one car's race: what its driver sees, what an action does, and the score.
 
-    All is compiled here, before any server waits for it. Each call then moves one packed array in
-    and one out, since a tick's cost is the number of arrays and not the arithmetic.
+    All is compiled here, before any server waits for it. Each call then moves few packed arrays,
+    since a tick's cost is their number and not the arithmetic.
 
     Attributes:
         observation: What the driver sees now.
@@ -71,7 +71,8 @@ class RaceTracker:
         self._first_totals = np.array(circuit.referee.start(), np.float32)
         radar, self._unpack_radar = ravel_pytree(circuit.cockpit.first_radar())
         self._first_radar = np.asarray(radar, np.float32)
-        self._read = _compile(self._trace_read, _NUMBERS + _TOTALS + len(radar) + 2)
+        # In two arrays, since XLA wakes its threads for a program with one of over 512 bytes.
+        self._read = _compile(self._trace_read, _NUMBERS, _TOTALS + len(radar) + 2)
         self._controls = _compile(self._trace_controls, _NUMBERS + _RECOVERY + self._actions)
         self._measures = _compile(lambda totals: circuit.referee.measures(Totals(*totals)), _TOTALS)
         self._totals = self._first_totals
@@ -86,8 +87,8 @@ class RaceTracker:
     def update(self, state: np.ndarray) -> None:
         """Takes the state that followed an action."""
         self._state = state.reshape(1).view(np.float32)
-        known = np.concatenate([self._state, self._totals, self._radar, self._draw])
-        packed, seen = np.asarray(self._read(known)), 3 + _TOTALS + len(self._radar)
+        known = np.concatenate([self._totals, self._radar, self._draw])
+        packed, seen = np.asarray(self._read(self._state, known)), 3 + _TOTALS + len(self._radar)
         self._draw[1] += 1
         self.fitness, done, retired = packed[:3].tolist()
         self.done, self.retired = bool(done), bool(retired)
@@ -133,15 +134,15 @@ class RaceTracker:
     def _sensors(self, state: Any) -> Sensors:
         return Sensors(*[state[place] for place in self._places])
 
-    def _trace_read(self, packed: jax.Array) -> jax.Array:
-        sensors, referee = self._sensors(packed), self._circuit.referee
-        totals = referee.update(Totals(*packed[_NUMBERS : _NUMBERS + _TOTALS]), sensors)
+    def _trace_read(self, state: jax.Array, known: jax.Array) -> jax.Array:
+        sensors, referee = self._sensors(state), self._circuit.referee
+        totals = referee.update(Totals(*known[:_TOTALS]), sensors)
         done = referee.done(totals)
         so_far = referee.so_far(totals)
         fitness = sum(w * so_far[name] for name, w in self._circuit.fitness_weights.items())
         scalars = jnp.array([fitness, done, referee.retired(totals), *totals], jnp.float32)
-        seed, draw = packed[-2:].astype(jnp.int32)
-        radar = self._unpack_radar(packed[_NUMBERS + _TOTALS : -2])
+        seed, draw = known[-2:].astype(jnp.int32)
+        radar = self._unpack_radar(known[_TOTALS:-2])
         radar, observation = self._circuit.sense(radar, sensors, seed, draw)
         return jnp.concatenate([scalars, *(radar or ()), observation])
 
@@ -152,6 +153,6 @@ class RaceTracker:
         return jnp.stack([*(after or before), *controls])
 
 
-def _compile(function: Callable[[jax.Array], object], size: int) -> jax.stages.Compiled:
+def _compile(function: Callable[..., object], *sizes: int) -> jax.stages.Compiled:
     with jax.default_device(host_device()):
-        return jax.jit(function).lower(np.zeros(size, np.float32)).compile()
+        return jax.jit(function).lower(*(np.zeros(size, np.float32) for size in sizes)).compile()
