@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jax
 import numpy as np
 
-from jaxevo._internal import devices
+from jaxevo._internal import devices, lone_core
 from jaxevo._internal.errors import InputError, SimulatorError, require
 from jaxevo.config import components
 from jaxevo.engines import cluster
@@ -20,8 +20,7 @@ from jaxevo.evaluation.player import ATTEMPTS, Played, Player
 from jaxevo.evaluation.task import Task
 from jaxevo.rollout import Outcome
 
-# XLA would start a thread for each core, and they would spin where other workers play.
-_ON_ONE_CORE = {"JAX_PLATFORMS": "cpu", "PJRT_NPROC": "1"}
+_ON_ONE_CORE = {"JAX_PLATFORMS": "cpu", lone_core.THREADS_VARIABLE: "1"}
 
 
 class Worker:

@@ -14,7 +14,9 @@ from jaxevo.training.learner import Report
 
 def measure_of(champions: Candidates, name: str) -> np.ndarray:
     """A measure of each champion: NaN if they were saved before the environment had it."""
-    return champions.measures.get(name, np.full_like(champions.fitness, np.nan))
+    if name in champions.measures:
+        return champions.measures[name]
+    return np.full_like(champions.fitness, np.nan)
 
 
 def _better(champions: Candidates | None, challengers: Candidates) -> Candidates:

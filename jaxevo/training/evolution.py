@@ -261,6 +261,7 @@ class EvolutionLearner:
         return jax.tree.map(np.asarray, state[1])
 
     def forget(self, state: State) -> State:
+        state = jax.device_put(state, self._device)  # the last stage may have had another
         forget = self.compiled(self._forget, state[0])
         self._finish_compiling()
         return forget(state[0]), state[1]

@@ -3,6 +3,7 @@
 On a quick task, Python would take longer to ask, score and tell than the episodes take.
 """
 
+import contextlib
 import dataclasses
 import functools
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxevo._internal import lone_core
 from jaxevo._internal.precision import in_32_bits
 from jaxevo.fused import crew
 from jaxevo.rollout import Outcome
@@ -43,7 +45,10 @@ class ResidentLearner(EvolutionLearner):
     def compile_search(self, state: State) -> None:
         is_quick = self._length > 1 and self._device.platform == "cpu"
         self._in_jax = self.evaluate.in_jax() if is_quick else None
+        self._loans = contextlib.ExitStack()
         if self._in_jax:
+            if self._is_small:
+                self._device = self._loans.enter_context(lone_core.borrowed())
             # As arguments, other weights need no other program. As words, they keep 64 bits.
             weights = np.array(list(self.task.weights.values()), float).view(np.uint32)
             examples = weights, state, np.int32(0), np.int32(0), self.seeds(0), crew.HANDLE
@@ -106,6 +111,10 @@ class ResidentLearner(EvolutionLearner):
         played = played._replace(
             results=jax.tree.map(lambda x: x.reshape(done, -1, 1, *x.shape[1:]), scores),
             ticks=played.ticks.reshape(done, self.config.runs, -1),
-            survivors=np.stack([total(x) for x in played.survivors]),
+            survivors=np.array([total(x) for x in played.survivors]),
         )
         return block.state, report(played, seeds, block.recommended)
+
+    def close(self) -> None:
+        self._loans.close()
+        super().close()

@@ -150,9 +150,9 @@ class Training:
         leaders, final = self._selector.select(champions, report, start), None
         if self.config.validation and start + len(leaders) == end < validation:
             final = self._selector.validate(leaders[-1], report.recommended)
-        metrics = report.metrics | {"champion": np.stack([leader.fitness for leader in leaders])}
+        metrics = report.metrics | {"champion": np.array([leader.fitness for leader in leaders])}
         for name in leaders[-1].measures:
-            metrics.setdefault(name, np.stack([measure_of(leader, name) for leader in leaders]))
+            metrics.setdefault(name, np.array([measure_of(leader, name) for leader in leaders]))
         spent_s = turns.clock() - began
         self._record(metrics, self.train_s + np.linspace(0, spent_s, len(leaders) + 1)[1:])
         self._state, self._champions, self._final_champions = learnt, leaders[-1], final

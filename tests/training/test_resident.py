@@ -1,5 +1,6 @@
 """Blocks of generations inside XLA, against the plain loop."""
 
+import os
 from dataclasses import dataclass
 
 import jax
@@ -8,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jaxevo import fused
+from jaxevo import fused, resume
+from jaxevo._internal import lone_core
 from jaxevo.evaluation.task import Task
 from jaxevo.evolution.ga import GA
 from jaxevo.fused.crew import Crew
@@ -97,3 +99,36 @@ def test_a_large_archive_gets_short_blocks(monkeypatch):
     config, parts = resolve({}, keys | {"runs": 1, "population": 16}, trust=True)
     task = Task.at(0, config, parts["env"], parts["controller"])
     assert EvolutionLearner(parts["algorithm"], task, config).count(1, 1000) == 4
+
+
+@dataclass(frozen=True)
+class Keyed(GA):
+    """Keeps a random key in its state, and asks the host for help."""
+
+    def init(self, key, genomes):
+        return super().init(key, genomes), key
+
+    def ask(self, state, key):
+        genomes = super().ask(state[0], state[1])
+        return jax.pure_callback(np.negative, genomes, genomes, vmap_method="expand_dims")
+
+    def tell(self, state, key, evaluated):
+        return super().tell(state[0], key, evaluated), key
+
+
+def test_a_search_moves_between_blocks_and_the_plain_loop(blocks, tmp_path):
+    stages = [{"generation": 4, "episodes": 600}, {"generation": 6, "episodes": 1}]
+    evolve(tmp_path, generations=2, algorithm=Keyed(), runs=1, stages=stages)
+    run = resume(tmp_path, generations=9, trust=True, quiet=True)
+    assert (len(run.metrics), sum(blocks)) == (9, 7)
+
+
+@pytest.mark.parametrize("threads", [None, "7"])
+def test_a_lone_core_has_one_borrower_at_a_time_and_leaves_no_setting(threads, monkeypatch):
+    monkeypatch.setattr(lone_core, "_idle", [])
+    monkeypatch.setattr(os, "environ", {"PJRT_NPROC": threads} if threads else {})
+    with lone_core.borrowed() as first, lone_core.borrowed() as second:
+        assert first.client is not second.client
+        assert os.environ.get("PJRT_NPROC") == threads
+    with lone_core.borrowed() as third:
+        assert third is first
