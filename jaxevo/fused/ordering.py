@@ -8,16 +8,21 @@ and take first whatever frees a register. No result changes.
 
 import heapq
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterator
 
 REGISTER = re.compile(r"%[-\w.]+")
 
 _PER_CYCLE = 2.5  # instructions
 _HIDDEN_CYCLES = 10  # the CPU fills so short a wait by itself
 _LEAD = 0.5  # places that an instruction moves up for each cycle of the chain that waits for it
-# With so many instructions for each cycle of its longest chain, as in a layer of neurons, a block
-# is short of registers and not of work. Then we finish one result before we begin the next.
-_WIDE = 4.5
+# A block such as a layer of neurons is short of registers and not of work. So we finish one neuron
+# before we begin the next, where the source would take one operation of all at a time.
+_WIDE = 4.5  # instructions for each cycle of the longest chain, which mark such a block
+_CROWDED = 48  # and so does this mean of the values that wait for their last reader
+_FEW_LINES = 6  # that name a value. If more do, it will be read from memory anyway
+_DETOUR = 12  # instructions, which are the most that we put first in order to be done with a value
+_ERRANDS = 64  # older ones are dropped, as their values will have left the registers
 _CYCLES = {"sqrt": 15, "fdiv": 11, "load": 0, "bitcast": 0, "fneg": 0}
 _CYCLES |= dict.fromkeys(["fma", "fptosi", "sitofp"], 4)
 _CYCLES |= dict.fromkeys(["fmul", "fadd", "fsub", "floor", "roundeven"], 3)
@@ -46,6 +51,17 @@ def _operands(lines: list[str]) -> Iterator[set[int]]:
         yield {defined[name] for name in names if name in defined}
         if line.startswith("  %"):
             defined[names[0]] = row
+
+
+def _sharers(lines: list[str]) -> list[list[int]]:
+    """For each line, those that name any of its seldom named values, from this block or not."""
+    names = [list(dict.fromkeys(REGISTER.findall(line))) for line in lines]
+    rows = defaultdict(list)
+    for row, own in enumerate(names):
+        for name in own:
+            rows[name].append(row)
+    seldom = {name: x for name, x in rows.items() if len(x) <= _FEW_LINES}
+    return [[x for name in reversed(own) for x in seldom.get(name, ())] for own in names]
 
 
 def _earlier_accesses(lines: list[str]) -> Iterator[set[int]]:
@@ -93,10 +109,37 @@ class _Run:
         chains = self._cycles.copy()  # the cycles from each row to the end of the run
         for row in reversed(self._rows):
             chains[row] += max((chains[x] for x in self._followers[row]), default=0)
-        order: Iterable[int] = self._rows
-        if len(self._rows) > _WIDE * max(chains):
-            order = self._needs_first([row for row in self._rows if not self._followers[row]])
-        return {row: place - _LEAD * chains[row] for place, row in enumerate(order)}
+        if len(self._rows) > _WIDE * max(chains) or self._mean_waiting() > _CROWDED:
+            return {row: place for place, row in enumerate(self._using_values_up())}
+        return {row: row - _LEAD * chains[row] for row in self._rows}
+
+    def _mean_waiting(self) -> float:
+        """How many computed values are yet to be read, on average, in the order of the source."""
+        last_readers = {x: row for row in self._rows for x in self._operands[row]}
+        return sum(row - x for x, row in last_readers.items() if self._cycles[x]) / len(self._rows)
+
+    def _using_values_up(self) -> dict[int, None]:
+        """The rows, one result after another, with the other readers of each value on the way."""
+        placed: dict[int, None] = {}
+        sharers = _sharers(self._lines)
+        for first in self._needs_first([row for row in self._rows if not self._followers[row]]):
+            errands = [] if first in placed else [first]
+            while errands:
+                ways = {x: self._missing(x, placed) for x in errands[-_ERRANDS:] if x not in placed}
+                errands = [x for x, way in ways.items() if len(way) <= _DETOUR]
+                for row in min(map(ways.__getitem__, errands), key=len, default=[]):
+                    placed[row] = None
+                    errands += (x for x in sharers[row] if x not in placed)
+        return placed
+
+    def _missing(self, row: int, placed: Container[int]) -> list[int]:
+        """A row after all that it still needs, or else enough of those to show they are many."""
+        found, waiting = {row}, [row]
+        while waiting and len(found) <= _DETOUR:
+            needs = [x for x in self._needs[waiting.pop()] if x not in placed and x not in found]
+            found.update(needs)
+            waiting += needs
+        return sorted(found)
 
     def _filling_waits(self, urgencies: dict[int, float]) -> Iterator[int]:
         """The rows, each chosen among those whose operands are about to be there."""

@@ -50,6 +50,16 @@ def test_a_weight_is_loaded_only_when_it_is_needed():
     ) == [1, 0, 2]
 
 
+def test_a_wide_layer_is_stepped_one_neuron_at_a_time():
+    step = ["%v# = fadd float %old#, %u#", "%spike# = fcmp oge float %v#, 30.0"]
+    step += ["%reset# = select i1 %spike#, float -65.0, float %v#"]
+    step += ["%recovery# = fmul float %old#, %u#"]
+    after = order(*(line.replace("#", str(neuron)) for line in step for neuron in range(100)))
+    assert sorted(after) == list(range(400))
+    places = np.argsort(after).reshape(4, 100)
+    assert np.ptp(places, axis=0).max() < 16
+
+
 def test_a_name_with_a_hyphen_is_not_taken_for_a_shorter_one():
     assert order(
         "%x.pre = fdiv float %x, %y",
