@@ -9,9 +9,9 @@ import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
-from jaxevo import cli
 from jaxevo._internal.errors import InputError, SimulatorError, require
 from jaxevo._internal.precision import in_32_bits
 from jaxevo.config import components
@@ -94,7 +94,7 @@ def serve() -> None:
     """Answers each JSON line on standard input with one on standard output, until it closes."""
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a simulator's prints are not replies
-    cli.configure_jax()
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # each tick waits for its action
     sections = json.loads(sys.stdin.readline())
     env = components.build("env", sections["env"], trust=True)
     controller = components.build("controller", sections["controller"], trust=True)
