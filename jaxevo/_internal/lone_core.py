@@ -9,6 +9,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 import jax
 from jaxlib.xla_client import make_cpu_client
@@ -35,7 +36,8 @@ def _start() -> jax.Device:
     usual = os.environ.get(THREADS_VARIABLE)
     os.environ[THREADS_VARIABLE] = "1"
     try:
-        return make_cpu_client(asynchronous=False, num_devices=1).devices()[0]
+        client: Any = make_cpu_client(asynchronous=False, num_devices=1)
+        return client.devices()[0]
     finally:
         if usual is None:
             del os.environ[THREADS_VARIABLE]

@@ -20,7 +20,7 @@ from jaxevo.evaluation.player import ATTEMPTS, Played, Player
 from jaxevo.evaluation.task import Task
 from jaxevo.rollout import Outcome
 
-_ON_ONE_CORE = {"JAX_PLATFORMS": "cpu", lone_core.THREADS_VARIABLE: "1"}
+_ONE_CPU_THREAD = {"JAX_PLATFORMS": "cpu", lone_core.THREADS_VARIABLE: "1"}
 
 
 class Worker:
@@ -40,7 +40,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | _ON_ONE_CORE | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | _ONE_CPU_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,  # Ctrl-C is for the parent, which finishes its generation
         )
         self._send(self._sections)

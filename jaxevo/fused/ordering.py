@@ -4,6 +4,9 @@ Such a CPU looks only some dozens of instructions ahead. In the order of the sou
 for each root and quotient, with other work out of its sight, and LLVM's scheduler does little about
 that once registers run out. So we follow the source, fill its waits with the work that comes next,
 and take first whatever frees a register. No result changes.
+
+A wide block, such as a layer of neurons, is short of registers and not of work. Its source takes
+one operation of all neurons at a time, so there we finish one neuron before we begin the next.
 """
 
 import heapq
@@ -16,12 +19,10 @@ REGISTER = re.compile(r"%[-\w.]+")
 _PER_CYCLE = 2.5  # instructions
 _HIDDEN_CYCLES = 10  # the CPU fills so short a wait by itself
 _LEAD = 0.5  # places that an instruction moves up for each cycle of the chain that waits for it
-# A block such as a layer of neurons is short of registers and not of work. So we finish one neuron
-# before we begin the next, where the source would take one operation of all at a time.
-_WIDE = 4.5  # instructions for each cycle of the longest chain, which mark such a block
-_CROWDED = 48  # and so does this mean of the values that wait for their last reader
-_FEW_LINES = 6  # that name a value. If more do, it will be read from memory anyway
-_DETOUR = 12  # instructions, which are the most that we put first in order to be done with a value
+_WIDE = 4.5  # a block is wide with more instructions for each cycle of its longest chain,
+_CROWDED = 48  # or if more values wait for their last reader, on average
+_FEW_LINES = 6  # a value that more lines name will be read from memory anyway
+_DETOUR = 12  # the most instructions that one errand may take
 _ERRANDS = 64  # older ones are dropped, as their values will have left the registers
 _CYCLES = {"sqrt": 15, "fdiv": 11, "load": 0, "bitcast": 0, "fneg": 0}
 _CYCLES |= dict.fromkeys(["fma", "fptosi", "sitofp"], 4)
@@ -119,21 +120,24 @@ class _Run:
         return sum(row - x for x, row in last_readers.items() if self._cycles[x]) / len(self._rows)
 
     def _using_values_up(self) -> dict[int, None]:
-        """The rows, one result after another, with the other readers of each value on the way."""
+        """The rows, one result after another, with the shortest errands run in between.
+
+        An errand is another reader of a value that was just used, and all that it still needs.
+        """
         placed: dict[int, None] = {}
         sharers = _sharers(self._lines)
         for first in self._needs_first([row for row in self._rows if not self._followers[row]]):
             errands = [] if first in placed else [first]
             while errands:
-                ways = {x: self._missing(x, placed) for x in errands[-_ERRANDS:] if x not in placed}
-                errands = [x for x, way in ways.items() if len(way) <= _DETOUR]
-                for row in min(map(ways.__getitem__, errands), key=len, default=[]):
+                rows = {x: self._missing(x, placed) for x in errands[-_ERRANDS:] if x not in placed}
+                errands = [x for x in rows if len(rows[x]) <= _DETOUR]
+                for row in min((rows[x] for x in errands), key=len, default=[]):
                     placed[row] = None
                     errands += (x for x in sharers[row] if x not in placed)
         return placed
 
     def _missing(self, row: int, placed: Container[int]) -> list[int]:
-        """A row after all that it still needs, or else enough of those to show they are many."""
+        """A row after all that it still needs. A list longer than `_DETOUR` is cut short."""
         found, waiting = {row}, [row]
         while waiting and len(found) <= _DETOUR:
             needs = [x for x in self._needs[waiting.pop()] if x not in placed and x not in found]

@@ -72,6 +72,7 @@ class EvolutionLearner:
         self.shape = (config.runs, config.population, task.policy.evolved_genes)
         self.retests = Retests.of(algorithm)
         require_population_fits(task, self.retests, config)
+        self._is_ours = is_built_in(algorithm) and is_built_in(task.policy.controller)
         if not is_built_in(algorithm):
             check_algorithm(algorithm, config.population, self.shape[2], len(task.weights))
         self._settings = Settings.of(algorithm, config.seed)
@@ -126,7 +127,7 @@ class EvolutionLearner:
         here = jax.sharding.make_single_device_sharding(self._device)
         settings = jax.device_put(self._settings, here)
         on_cpu = self._device.platform == "cpu"
-        if on_cpu and is_built_in(self.algorithm) and is_built_in(self.task.policy.controller):
+        if on_cpu and self._is_ours:
             search = lowerings.remembered(search, settings, *examples)
         jitted = jax.jit(search, in_shardings=here, out_shardings=here)
         if self._is_small and on_cpu:
@@ -261,7 +262,7 @@ class EvolutionLearner:
         return jax.tree.map(np.asarray, state[1])
 
     def forget(self, state: State) -> State:
-        state = jax.device_put(state, self._device)  # the last stage may have had another
+        state = jax.device_put(state, self._device)  # the stage before may have used another
         forget = self.compiled(self._forget, state[0])
         self._finish_compiling()
         return forget(state[0]), state[1]

@@ -43,11 +43,12 @@ class ResidentLearner(EvolutionLearner):
     """The plain loop's results, without Python between generations wherever the engine allows."""
 
     def compile_search(self, state: State) -> None:
+        """Compiles the block, and first moves a small search to a device with one thread."""
         is_quick = self._length > 1 and self._device.platform == "cpu"
         self._in_jax = self.evaluate.in_jax() if is_quick else None
         self._loans = contextlib.ExitStack()
         if self._in_jax:
-            if self._is_small:
+            if self._is_small and self._is_ours:  # a user's arrays may be tied to a usual device
                 self._device = self._loans.enter_context(lone_core.borrowed())
             # As arguments, other weights need no other program. As words, they keep 64 bits.
             weights = np.array(list(self.task.weights.values()), float).view(np.uint32)

@@ -101,26 +101,24 @@ def test_a_large_archive_gets_short_blocks(monkeypatch):
     assert EvolutionLearner(parts["algorithm"], task, config).count(1, 1000) == 4
 
 
-@dataclass(frozen=True)
-class Keyed(GA):
-    """Keeps a random key in its state, and asks the host for help."""
-
-    def init(self, key, genomes):
-        return super().init(key, genomes), key
-
-    def ask(self, state, key):
-        genomes = super().ask(state[0], state[1])
-        return jax.pure_callback(np.negative, genomes, genomes, vmap_method="expand_dims")
-
-    def tell(self, state, key, evaluated):
-        return super().tell(state[0], key, evaluated), key
-
-
-def test_a_search_moves_between_blocks_and_the_plain_loop(blocks, tmp_path):
+def test_a_search_moves_between_blocks_and_the_plain_loop(blocks, tmp_path, monkeypatch):
+    monkeypatch.setattr(lone_core, "_idle", [])
     stages = [{"generation": 4, "episodes": 600}, {"generation": 6, "episodes": 1}]
-    evolve(tmp_path, generations=2, algorithm=Keyed(), runs=1, stages=stages)
+    evolve(tmp_path, generations=2, algorithm="ga", controller="sigmoid", runs=1, stages=stages)
     run = resume(tmp_path, generations=9, trust=True, quiet=True)
-    assert (len(run.metrics), sum(blocks)) == (9, 7)
+    assert (len(run.metrics), sum(blocks), len(lone_core._idle)) == (9, 7, 1)
+
+
+def test_a_controller_may_hold_an_array_that_is_tied_to_a_device(blocks, tmp_path):
+    table = jax.device_put(np.linspace(0, 1, 1000, dtype=np.float32), jax.devices()[0])
+
+    @dataclass(frozen=True)
+    class Tabled(Linear):
+        def init(self, spaces, key):
+            return {"bias": jax.random.choice(key, table), "gain": jnp.float32(1)}
+
+    evolve(tmp_path, generations=2, algorithm="ga", controller=Tabled())
+    assert sum(blocks) == 2
 
 
 @pytest.mark.parametrize("threads", [None, "7"])
