@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import itertools
+import operator
 import shutil
 import statistics
 import subprocess
@@ -39,7 +40,7 @@ class Options:
         experiment: By default snn_track3 and carracing_best.
         generations: If set, trainings end after so many.
         cache: empty or warm; by default both.
-        repeats: The sides take so many turns, and their median times count (1).
+        repeats: The sides take so many turns, and the median of the turns' ratios counts (1).
         out: The folder for the JSON and the plot (results).
     """
 
@@ -92,7 +93,8 @@ def _rows(experiment: str, earlier: Path, options: Options, caches: Path) -> Ite
             for name, side in itertools.product(turns["now"][0], sides)
         }
         times = {f"{side}_turns_s": [turn["s"] for turn in turns[side]] for side in sides}
-        ratio = pairs["then_s"] / pairs["now_s"]
+        # The two median times may come from turns between which the machine changed its pace.
+        ratio = statistics.median(map(operator.truediv, *times.values()))
         yield {"experiment": experiment, "cache": cache, "ratio": ratio} | pairs | times
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from jax.extend.core import ClosedJaxpr
     from matplotlib.figure import Figure
 
-_CHAINS, _LINKS = 16, 20_000
+_CHAINS, _LINKS = 12, 20_000  # more chains would not fit in AVX2's registers
 _ARITHMETIC = frozenset(("add", "sub", "mul", "div", "sqrt", "square", "reduce_sum"))
 
 
