@@ -1,7 +1,7 @@
 """CPU devices on which XLA has a single thread.
 
 Whenever several operations of a program are ready, XLA wakes another of its threads, which then
-spins in search of more. That takes a core from a kernel or a simulator. No compiler option
+spins in search of more. That takes a core from a kernel or a simulator. No known compiler option
 prevents it, and the number of threads is fixed when a client of XLA's starts.
 """
 
