@@ -83,8 +83,7 @@ def power(code: Code, x: Value, y: Value) -> Value:
 
 
 def remainder(code: Code, x: Value, y: Value) -> Value:
-    """|x| modulo |y|, exactly: long division, whose first round ends quotients below 2^24."""
-    x, y = apply("abs", code, x), apply("abs", code, y)
+    """x modulo y, of which neither is negative, by long division with 24 bits in each round."""
     defined = both(code, with_number("lt", code, x, math.inf), with_number("gt", code, y, 0))
     varying, divisor = x.varying or y.varying, _widen(code, y)
     rest = Variable(code, _widen(code, select(code, defined, x, _NAN)), varying)
@@ -103,8 +102,7 @@ def remainder(code: Code, x: Value, y: Value) -> Value:
         digits = apply("floor", code, apply("div", code, left, multiple))
         less = apply("sub", code, left, apply("mul", code, digits, multiple))
         rest.set(select(code, unfinished, less, left))
-    # Choosing once more shows `Code.derives` that the result has seen both operands.
-    return select(code, defined, _narrow(code, rest.get()), _NAN)
+    return _narrow(code, rest.get())
 
 
 def quarter_turns(code: Code, angle: Value) -> tuple[Value, Value]:

@@ -99,8 +99,13 @@ def _expm1(x: Array) -> Array:
 
 
 def _tanh(x: Array) -> Array:
-    grown = _moderate_expm1(2 * lax.min(abs(x), 10.0))
-    return flip_sign(grown / (grown + 2), to_bits(x))
+    """By the addition formula: x = k log(2) / 2 + r, and tanh(x - r) = (2^k - 1) / (2^k + 1)."""
+    k, r = _reduce(lax.clamp(-10.0, x, 10.0), math.log(2) / 2, parts=1)
+    z = r * r
+    series = polynomial(z, lambda z: (math.tanh(z**0.5) / z**0.5 - 1) / z, 0.004, 0.03, 1)
+    small = r * (1 + z * series)
+    above, below = 1 + _two_to(k), 1 - _two_to(k)
+    return (above * small - below) / (above - below * small)
 
 
 def _log(x: Array) -> Array:

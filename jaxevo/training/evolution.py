@@ -16,6 +16,7 @@ from jaxevo._internal.devices import (
     compile_for_one_core,
     compile_repeatably,
     host_device,
+    on_cpu,
     sum_over_processes,
     workers,
 )
@@ -39,8 +40,8 @@ from jaxevo.training.settings import Settings
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
 _EPISODES_PER_BLOCK, BLOCK_S = 2**16, 1.0
 _NUMBERS_PER_BLOCK = 2**20  # in any one array of its `Played`
-# So small a search would be all launches and transfers on a GPU, and all waking on many cores.
-_GENES_ON_HOST = 2**16
+# So small a search would be all launches and transfers on a GPU, or all waking on many cores.
+_GENES_BESIDE_GPU, _GENES_ON_ONE_CORE = 2**16, 2**18
 _STATE_ON_HOST = 2**26  # numbers: a small population may keep a large archive or covariance
 
 State = tuple[PyTree, Population]
@@ -80,7 +81,8 @@ class EvolutionLearner:
         self.fitness_shape = (config.runs, config.population, *terms)
         state = jax.eval_shape(self._init, jax.ShapeDtypeStruct(self.shape, np.float32))
         numbers = sum(leaf.size for leaf in jax.tree.leaves(state))
-        self._is_small = math.prod(self.shape) <= _GENES_ON_HOST and numbers <= _STATE_ON_HOST
+        few = _GENES_ON_ONE_CORE if on_cpu() else _GENES_BESIDE_GPU
+        self._is_small = math.prod(self.shape) <= few and numbers <= _STATE_ON_HOST
         self._device = host_device() if self._is_small else jax.local_devices()[0]
         self._compiling: list[Future] = []
         self._seeds: dict[int, np.ndarray] = {}  # of the block that was last asked for
@@ -126,11 +128,11 @@ class EvolutionLearner:
 
         here = jax.sharding.make_single_device_sharding(self._device)
         settings = jax.device_put(self._settings, here)
-        on_cpu = self._device.platform == "cpu"
-        if on_cpu and self._is_ours:
+        on_host = self._device.platform == "cpu"
+        if on_host and self._is_ours:
             search = lowerings.remembered(search, settings, *examples)
         jitted = jax.jit(search, in_shardings=here, out_shardings=here)
-        if self._is_small and on_cpu:
+        if self._is_small and on_host:
             job = workers().submit(compile_for_one_core, jitted.lower(settings, *examples), once)
             self._compiling.append(job)
             return lambda *arguments: job.result()(settings, *arguments)

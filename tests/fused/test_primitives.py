@@ -45,6 +45,8 @@ def test_matches_jax(group, name):
 RIGHT_VALUES = {
     "multiples": (lambda x: [x % y for y in (41.0, 47.0, 55.0, 61.0)], 41 * 47 * 55 * 61, [0] * 4),
     "remainder": (lambda x: [x % 41.0, x // 41.0, 2 * x % 41.0, 2 * x // 41.0], 41, [0, 1, 0, 2]),
+    "rounded-up quotient": (lambda x: lax.rem(3.0 - 2.0**-22, x), 1 - 2.0**-24, 1 - 2.0**-23),
+    "saturated tanh": (lambda x: jnp.tanh(x * np.float32([1, -1, np.inf])), 9.1, [1, -1, 1]),
     "huge remainder": (lambda x: x % 7.0, 1.6710749e8, 2),
     "square": (lambda x: (x**2.0).astype(int), 7, 49),
     "root": (lambda x: x**0.5, 169, 13),
@@ -57,6 +59,7 @@ RIGHT_VALUES = {
     "fraction of a product": (lambda x: x * 0.7 - jnp.floor(x * 0.7), 10, 0),
     "acos of a product": (lambda x: jnp.arccos(x / 3), 3, 0),
     "zeros": (lambda x: 1 / jnp.array([jax.nn.relu(x), jnp.sin(x)]), -0.0, [np.inf, -np.inf]),
+    "tanh of zeros": (lambda x: 1 / jnp.tanh(jnp.array([x, -x])), 0, [np.inf, -np.inf]),
     "count": (lambda x: lax.fori_loop(1, 611, lambda t, n: n + (t * x % 61.0 == 0), 0), 1, 10),
 }
 

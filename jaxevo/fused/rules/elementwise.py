@@ -9,7 +9,7 @@ from jax.extend.core import JaxprEqn
 
 from jaxevo.fused import arrays, doubles, functions, libm, rolling, scalars, special
 from jaxevo.fused.arrays import Array
-from jaxevo.fused.code import DOUBLE, FLOAT, Code, Unsupported, Value, Variable, constant
+from jaxevo.fused.code import DOUBLE, FLOAT, UINT, Code, Unsupported, Value, Variable, constant
 from jaxevo.fused.lowering import lower, result_type, rule, traced, type_of
 from jaxevo.fused.scalars import apply, select, with_number
 
@@ -191,11 +191,24 @@ def _round(code: Code, equation: JaxprEqn, x: Array) -> Array:
     return _inline(functions.round_away_from_zero, code, equation, x)
 
 
+def _remainder(code: Code, x: Value, y: Value) -> Value:
+    """|x| modulo |y|. A rest from 0 to |y| proves that the rounded quotient gave the exact one."""
+    x, y = apply("abs", code, x), apply("abs", code, y)
+    times = apply("floor", code, scalars.divide(code, x, y))
+    quick = apply("fma", code, scalars.negate(code, times), y, x)
+    # As unsigned integers, NaN and all negative numbers lie above |y|.
+    missed = apply("ge", code, *(scalars.bitcast(code, each, UINT) for each in (quick, y)))
+    slow = Variable(code, quick, quick.varying)
+    with code.when(missed, rarely=True):
+        slow.set(doubles.remainder(code, x, y))
+    return select(code, missed, slow.get(), quick)
+
+
 @elementwise("rem", long=True)
 def _rem(code: Code, equation: JaxprEqn, x: Array, y: Array) -> Array:
     if result_type(equation).dtype != FLOAT:
         return _inline(functions.integer_remainder, code, equation, x, y)
-    size = arrays.each(doubles.remainder, code, x, y)
+    size = arrays.each(_remainder, code, x, y)
     return _inline(functions.signed_remainder, code, equation, x, size)
 
 
