@@ -27,6 +27,7 @@ from jaxevo.fused.code import (
     constant,
     require_fits,
 )
+from jaxevo.fused.functions import rank
 from jaxevo.fused.layout import Layout
 from jaxevo.fused.loop import Loop
 from jaxevo.fused.lowering import prune
@@ -42,8 +43,9 @@ def _trace(function: Callable, *shapes: PyTree) -> tuple[ClosedJaxpr, PyTree]:
     return traced.lojax.jaxpr, trees.shapes(traced.out_info)
 
 
-def _as_float(key: jax.Array | None) -> jax.Array | None:
-    return None if key is None else jnp.asarray(key, jnp.float32).reshape(())
+def _as_integer(key: jax.Array | None) -> jax.Array | None:
+    """In the same order. A NaN among floats would confuse a sort."""
+    return None if key is None else rank(jnp.asarray(key, jnp.float32).reshape(()))
 
 
 class Program:
@@ -61,7 +63,7 @@ class Program:
         self.done, _ = _trace(loop.done, state)
         self.finish, result = _trace(loop.finish, state)
         self.result = Layout(result)
-        sort_key, key = _trace(lambda state: _as_float(loop.sort_key(state)), state)
+        sort_key, key = _trace(lambda state: _as_integer(loop.sort_key(state)), state)
         self.sort_key = None if key is None else sort_key
         self._drop_unread_state()
 

@@ -16,7 +16,7 @@ import jaxevo
 from jaxevo._internal import devices
 from jaxevo.engines.fused import FusedEngine
 from jaxevo.engines.select import compile_engine
-from jaxevo.fused import cpu, cuda, llvm, regrouping
+from jaxevo.fused import cpu, cuda, dealer, llvm, regrouping
 from jaxevo.fused.kernel import Program
 from jaxevo.fused.loop import Loop
 from jaxevo.rollout import Trial, rollout
@@ -84,12 +84,28 @@ def test_the_kernel_is_right_at_every_width(lanes):
 @pytest.mark.parametrize("key", [lambda at: at[0], lambda at: jnp.nan], ids=["number", "NaN"])
 def test_sorting_items_between_turns_changes_no_result(key, cores, monkeypatch):
     monkeypatch.setattr(devices, "cores", lambda: cores)
-    for name, few in ("_TURN_TICKS", 3), ("_LAST_TURN_TICKS", 7), ("_VECTORS_PER_CORE", 20):
-        monkeypatch.setattr(regrouping, name, few)
+    monkeypatch.setattr(regrouping, "_TURN_TICKS", 3)
+    monkeypatch.setattr(regrouping, "_VECTORS_PER_CORE", 20)
     engine = FusedEngine(COLLATZ._replace(sort_key=key), np.int32(3), NUMBERS, on_cpu=True)
     assert isinstance(engine.kernel, regrouping.RegroupingKernel)
     for count in 0, 1, 17, 1000:
         assert engine(np.int32(3), NUMBERS[:count]).tolist() == STEPS[:count]
+
+
+def test_threads_that_deal_at_once_lose_no_item_and_play_none_twice(monkeypatch):
+    monkeypatch.setattr(regrouping, "_TURN_TICKS", 1)
+    program = Program(COLLATZ._replace(sort_key=lambda at: at[1] % 5), np.int32(3), NUMBERS)
+    kernel = regrouping.RegroupingKernel(
+        regrouping.module_text(program, cpu.host(), 8), cpu.host(), 8, program
+    )
+    table = program.shared.pack(np.int32(3))
+    with ThreadPoolExecutor(8) as threads:
+        for count in range(1, 1000, 37):
+            pool = np.pad(NUMBERS[:count, None], ((0, 0), (0, 2)))
+            results, queue = np.full(count, -1, np.int32), dealer.first_queue(count)
+            list(threads.map(kernel._work, [(table, pool, results, queue)] * 8))
+            assert results.tolist() == STEPS[:count]
+            assert queue[1] == 0  # which counts down as each row finishes
 
 
 def test_a_loop_with_much_state_stops_in_each_lane_at_its_own_turn():
