@@ -79,6 +79,11 @@ def trained(
     return plan.train(callbacks=callbacks, quiet=quiet)
 
 
+def median_ratio(theirs_s: Sequence[float], ours_s: Sequence[float]) -> float:
+    """Turn by turn: two median times may come from moments when the machine's pace differed."""
+    return statistics.median(x / y for x, y in zip(theirs_s, ours_s, strict=True))
+
+
 def read_summary(run: Path) -> Row:
     """A run's summary.json."""
     return json.loads((run / "summary.json").read_text(encoding="utf-8"))

@@ -46,7 +46,7 @@ class Options:
         task: circuit, carracing, cartpole or pendulum; by default all.
         populations: As in [64,4096].
         scale: A factor on the length of the trainings (1).
-        repeats: The sides take so many turns, and their median times count (3).
+        repeats: The sides take so many turns, and the median of the turns' ratios counts (3).
         out: The folder for the JSON and the plot (results).
     """
 
@@ -87,6 +87,7 @@ def _row(task: str, population: int, options: Options, scratch: Path) -> Row:
     medians_s = {x: statistics.median(done.seconds for done in turns[x]) for x in peers}
     layout = min(peers, key=medians_s.__getitem__)
     ours_s, theirs_s, theirs = statistics.median(ours_turns_s), medians_s[layout], turns[layout][0]
+    theirs_turns_s = [done.seconds for done in turns[layout]]
     summary = common.read_summary(scratch / "0")
     return {
         "task": task,
@@ -94,13 +95,13 @@ def _row(task: str, population: int, options: Options, scratch: Path) -> Row:
         "generations": generations,
         "jaxevo_s": ours_s,
         "evosax_s": theirs_s,
-        "ratio": theirs_s / ours_s,
+        "ratio": common.median_ratio(theirs_turns_s, ours_turns_s),
         "ticks_ratio": summary["ticks"] / theirs.reply()["ticks"],
         "jaxevo_best": summary["runs"][0]["fitness"],
         "evosax_best": theirs.reply()["best"],
         "layout": layout,
         "jaxevo_turns_s": ours_turns_s,
-        "evosax_turns_s": [done.seconds for done in turns[layout]],
+        "evosax_turns_s": theirs_turns_s,
     }
 
 

@@ -3,7 +3,6 @@
 import dataclasses
 import io
 import itertools
-import operator
 import shutil
 import statistics
 import subprocess
@@ -93,8 +92,7 @@ def _rows(experiment: str, earlier: Path, options: Options, caches: Path) -> Ite
             for name, side in itertools.product(turns["now"][0], sides)
         }
         times = {f"{side}_turns_s": [turn["s"] for turn in turns[side]] for side in sides}
-        # The two median times may come from turns between which the machine changed its pace.
-        ratio = statistics.median(map(operator.truediv, *times.values()))
+        ratio = common.median_ratio(*times.values())
         yield {"experiment": experiment, "cache": cache, "ratio": ratio} | pairs | times
 
 

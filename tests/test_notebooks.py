@@ -4,6 +4,8 @@ import pytest
 
 from tests.commands import ROOT
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda file: file.stem)
 def test_a_notebook_runs_and_draws_without_torcs(file, tmp_path, monkeypatch):

@@ -14,6 +14,8 @@ from jaxevo.plots import record_drive
 from tests import toy
 from tests.dqn import beacon
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 @contextlib.contextmanager
 def x64_in_every_thread():

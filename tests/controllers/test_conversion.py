@@ -8,6 +8,8 @@ from jaxevo.controllers.conversion import converter
 from jaxevo.controllers.sigmoid import Sigmoid
 from jaxevo.controllers.spiking import Spiking
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 LAYERS = {"hidden": [16], "skip": True, "centred": True, "clip_inputs": False}
 LINEAR = {"neuron": "alif", "constants": {"jump": 0.0}, "full_spikes": 20, "synapse_ms": 0}
 

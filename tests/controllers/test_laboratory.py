@@ -17,6 +17,8 @@ from jaxevo.reporting.subject import Subject
 from jaxevo.rollout import Policy
 from tests import toy
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 SPACES = Spaces(tuple(map(Channel, "abc")), (Channel("steer", -1, 1),))
 SEEN = np.float32([[0.5, 0, 1], [0.25, 0.75, 0], [1, 1, 1], [0, 0.1, 0.6]])
 

@@ -9,6 +9,8 @@ import pytest
 import jaxevo
 from tests import toy
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 NETWORKS = {
     "flax": lambda width: nn.Sequential([nn.Dense(width), nn.tanh, nn.Dense(1)]),
     "equinox": lambda width: eqx.nn.MLP(1, "scalar", width, 1, jax.nn.tanh, key=jax.random.key(0)),

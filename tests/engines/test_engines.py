@@ -5,7 +5,7 @@ import functools
 import importlib.metadata
 import re
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import jax
 import jax.numpy as jnp
@@ -92,13 +92,15 @@ def test_sorting_items_between_turns_changes_no_result(key, cores, monkeypatch):
         assert engine(np.int32(3), NUMBERS[:count]).tolist() == STEPS[:count]
 
 
+def regrouping_kernel(program):
+    text = regrouping.module_text(program, cpu.host(), 8)
+    return regrouping.RegroupingKernel(text, cpu.host(), 8, program)
+
+
 def test_threads_that_deal_at_once_lose_no_item_and_play_none_twice(monkeypatch):
     monkeypatch.setattr(regrouping, "_TURN_TICKS", 1)
     program = Program(COLLATZ._replace(sort_key=lambda at: at[1] % 5), np.int32(3), NUMBERS)
-    kernel = regrouping.RegroupingKernel(
-        regrouping.module_text(program, cpu.host(), 8), cpu.host(), 8, program
-    )
-    table = program.shared.pack(np.int32(3))
+    kernel, table = regrouping_kernel(program), program.shared.pack(np.int32(3))
     with ThreadPoolExecutor(8) as threads:
         for count in range(1, 1000, 37):
             pool = np.pad(NUMBERS[:count, None], ((0, 0), (0, 2)))
@@ -106,6 +108,19 @@ def test_threads_that_deal_at_once_lose_no_item_and_play_none_twice(monkeypatch)
             list(threads.map(kernel._work, [(table, pool, results, queue)] * 8))
             assert results.tolist() == STEPS[:count]
             assert queue[1] == 0  # which counts down as each row finishes
+
+
+def test_threads_leave_a_pool_of_endless_items_once_the_host_says_so():
+    program = Program(COLLATZ._replace(sort_key=lambda at: at[0]), np.int32(3), NUMBERS)
+    kernel = regrouping_kernel(program)
+    pool, queue = np.zeros((100, 3), np.int32), dealer.first_queue(100)  # 0 never reaches 1
+    buffers = program.shared.pack(np.int32(3)), pool, np.zeros(100, np.int32), queue
+    with ThreadPoolExecutor(3) as threads:
+        jobs = [threads.submit(kernel._work, buffers) for _ in range(3)]
+        while not pool[:, 2].all():  # their ticks
+            assert not all(job.done() for job in jobs)
+        queue[1] = 0
+        assert not wait(jobs, timeout=60).not_done
 
 
 def test_a_loop_with_much_state_stops_in_each_lane_at_its_own_turn():

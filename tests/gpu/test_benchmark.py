@@ -11,6 +11,8 @@ from jaxevo.config.experiments import read_experiment
 from jaxevo.training.launch import resolve
 from tests.dqn import beacon
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 def saved(folder):
     return json.loads((folder / "gpu.json").read_text("utf-8"))["results"]

@@ -13,6 +13,8 @@ from jaxevo.training import lookahead, loop
 from tests import commands
 from tests.toy import EXPERIMENT, Homing, Linear, evolve
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):

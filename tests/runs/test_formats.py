@@ -12,6 +12,8 @@ from jaxevo.runs import folder
 from jaxevo.runs.checkpoint import FORMAT
 from tests.commands import ROOT
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 SAVED = sorted(ROOT.glob("tests/data/runs/format*/*/"))
 
 

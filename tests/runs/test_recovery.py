@@ -21,6 +21,8 @@ from jaxevo.training.champions import ChampionSelector
 from tests import commands
 from tests.toy import EXPERIMENT, Homing, Linear, evolve
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 ENV = Homing(scatter=0.1)
 
 

@@ -8,6 +8,8 @@ from tests import commands
 from tests.commands import two_processes
 from tests.toy import EXPERIMENT
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 THREE_DEVICES = {"XLA_FLAGS": "--xla_force_host_platform_device_count=3", "JAX_PLATFORMS": "cpu"}
 
 
