@@ -34,6 +34,12 @@ def test_a_training_that_is_too_large_is_refused(experiment, words, cause, tmp_p
     assert not any(tmp_path.iterdir())
 
 
+def test_a_search_with_few_genes_and_large_scratch_arrays_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 2**27}))
+    with pytest.raises(InputError, match="GB of memory"):
+        toy.evolve(tmp_path, algorithm="nsga2", runs=2, population=4096, generations=1)
+
+
 def laughs(first, line):
     """Twelve lines, each of which holds the one before nine times."""
     rest = (f"a{i + 1}: &a{i + 1} " + line % ", ".join([f"*a{i}"] * 9) for i in range(11))

@@ -20,8 +20,9 @@ from jaxevo.fused.kernel import POINTERS, Program, write_kernel
 _WAKING_S = 2.5e-4  # how long other cores take to start on a batch
 _BRIEF_S = 2e-3  # up to here, it shows if the calling thread only waits
 _LINKING = threading.Lock()  # a cache that threads fill at once would drop code that is in use
+_HANDED_ROUND = ("items", "queue")  # threads may write these, and read what others wrote
 _PARAMETERS = ", ".join(
-    f"ptr %{name}" if name == "queue" else f"ptr noalias %{name}" for name in POINTERS
+    f"ptr %{name}" if name in _HANDED_ROUND else f"ptr noalias %{name}" for name in POINTERS
 )
 _ARGUMENTS = ", ".join(f"ptr %{name}" for name in POINTERS)
 
@@ -134,19 +135,22 @@ class CpuKernel:
             return
         expected_s = vectors * self._vector_s
         threads = 1 if expected_s < _WAKING_S else self.most_threads(int(queue[1]))
-        joins = expected_s < _BRIEF_S
-        jobs = [devices.workers().submit(self._work, buffers) for _ in range(threads - joins)]
-        try:
-            own_s = self._work(buffers) if joins else 0
-            self._vector_s = (own_s + sum(job.result() for job in jobs)) / vectors
-        finally:
-            queue[1] = 0  # after Ctrl-C, lanes finish their items and take no more
+        self._vector_s = self._work_together(buffers, threads, expected_s < _BRIEF_S) / vectors
 
     def launch(
         self, context: ExecutionContext, outputs: tuple[Buffer, Buffer], *inputs: Buffer
     ) -> None:
         """Runs inside a computation of XLA's, on its buffers."""
         self.run(*map(np.asarray, (*inputs[:2], *outputs)))
+
+    def _work_together(self, buffers: tuple[np.ndarray, ...], threads: int, joins: bool) -> float:
+        """The seconds that all threads took. This one is among them if it `joins`."""
+        try:
+            jobs = [devices.workers().submit(self._work, buffers) for _ in range(threads - joins)]
+            own_s = self._work(buffers) if joins else 0
+            return own_s + sum(job.result() for job in jobs)
+        finally:
+            buffers[-1][1] = 0  # the queue's count, so that after Ctrl-C threads take no more items
 
     def _work(self, buffers: tuple[np.ndarray, ...]) -> float:
         began = time.thread_time()

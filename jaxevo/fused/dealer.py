@@ -32,7 +32,7 @@ class Card(NamedTuple):
     """What the dealer knows of a row."""
 
     row: Value
-    lag: Value  # minus the number of turns that it has had
+    lag: Value  # minus the turns that it has had, so that the rows with the most sort first
     key: Value
 
 
@@ -42,7 +42,7 @@ _CARD = f"[{_CARD_WORDS} x i32]"
 
 class _Field(enum.IntEnum):
     NEXT = 0  # the first dealt card that no thread has taken
-    UNFINISHED = 1  # rows. The host sets it to 0 to interrupt the kernel.
+    UNFINISHED = 1  # rows. As in any kernel's queue, the host stops the threads with a 0 here.
     DEALT, WAITING, ROWS, THREADS, LOCK = range(2, 7)
 
 
@@ -101,13 +101,14 @@ class Dealer:
 
     def _deal(self) -> None:
         code, lanes, waiting = self._code, self._code.lanes, self._get(_Field.WAITING)
+        # A thread leaves once the others' lanes can hold all rows, so one that stays finds a row.
         others = with_number("sub", code, self._get(_Field.THREADS), 1)
         their_lanes = with_number("mul", code, others, lanes)
         is_spare = apply("le", code, self._get(_Field.UNFINISHED), their_lanes)
         with code.when(is_spare):
             self._set(_Field.THREADS, others)
 
-        # Only whole vectors play, and the rows that are furthest ahead stay behind.
+        # Only whole vectors play, and the rows that have had the most turns go on waiting.
         odd = with_number("and", code, waiting, lanes - 1)
         staying = select(code, with_number("gt", code, waiting, lanes), odd, constant(0))
         staying = select(code, is_spare, waiting, staying)
@@ -143,7 +144,7 @@ class Dealer:
         return Value(self._code.assign(change, pure=False), INT)
 
     def _load(self, pointer: str) -> Value:
-        return Value(self._code.assign(f"load i32, ptr {pointer}", pure=False), INT)
+        return Value(self._code.assign(f"load volatile i32, ptr {pointer}", pure=False), INT)
 
     def _store(self, pointer: str, value: Value) -> None:
         self._code.do(f"store i32 {value.text}, ptr {pointer}")

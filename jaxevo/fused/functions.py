@@ -102,10 +102,11 @@ def _tanh(x: Array) -> Array:
     """By the addition formula: x = k log(2) / 2 + r, and tanh(x - r) = (2^k - 1) / (2^k + 1)."""
     k, r = _reduce(lax.clamp(-10.0, x, 10.0), math.log(2) / 2, parts=1)
     z = r * r
+    # The fit neglects the smallest z, which makes the series' error small anyway.
     series = polynomial(z, lambda z: (math.tanh(z**0.5) / z**0.5 - 1) / z, 0.004, 0.03, 1)
     small = r * (1 + z * series)
-    above, below = 1 + _two_to(k), 1 - _two_to(k)
-    return (above * small - below) / (above - below * small)
+    plus, minus = 1 + _two_to(k), 1 - _two_to(k)
+    return (plus * small - minus) / (plus - minus * small)
 
 
 def _log(x: Array) -> Array:

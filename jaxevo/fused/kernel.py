@@ -44,7 +44,7 @@ def _trace(function: Callable, *shapes: PyTree) -> tuple[ClosedJaxpr, PyTree]:
 
 
 def _as_integer(key: jax.Array | None) -> jax.Array | None:
-    """In the same order. A NaN among floats would confuse a sort."""
+    """An integer that sorts as the key does. A NaN among floats would confuse a sort."""
     return None if key is None else rank(jnp.asarray(key, jnp.float32).reshape(()))
 
 

@@ -135,10 +135,11 @@ class RegroupingKernel(cpu.CpuKernel):
         self._saved_words = _saved(program).words
 
     def run(self, *buffers: np.ndarray) -> None:
-        """Plays all items on all cores, in as many pools as it takes."""
+        """Plays all items on all cores, while this thread stays free for signals."""
         table, rows, results, (_, count) = buffers
         pools = -(-int(count) // (_VECTORS_PER_CORE * self._lanes * devices.cores()))
         for part in range(pools):
             own = slice(part * int(count) // pools, (part + 1) * int(count) // pools)
             pool = np.pad(rows[own], ((0, 0), (0, self._saved_words)))
-            super().run(table, pool, results[own], first_queue(len(pool)))
+            turns = table, pool, results[own], first_queue(len(pool))
+            self._work_together(turns, self.most_threads(len(pool)), joins=False)

@@ -40,8 +40,8 @@ from jaxevo.training.settings import Settings
 # Quick generations run in blocks, which share the cost of building a world and of reporting.
 _EPISODES_PER_BLOCK, BLOCK_S = 2**16, 1.0
 _NUMBERS_PER_BLOCK = 2**20  # in any one array of its `Played`
-# So small a search would be all launches and transfers on a GPU, or all waking on many cores.
-_GENES_BESIDE_GPU, _GENES_ON_ONE_CORE = 2**16, 2**18
+_GENES_BESIDE_GPU = 2**16  # so small a search would be all launches and transfers on a GPU
+_GENES_ON_ONE_CORE = 2**18  # and on a CPU, waking other cores would cost more than they do
 _STATE_ON_HOST = 2**26  # numbers: a small population may keep a large archive or covariance
 
 State = tuple[PyTree, Population]
@@ -137,14 +137,13 @@ class EvolutionLearner:
             self._compiling.append(job)
             return lambda *arguments: job.result()(settings, *arguments)
         program = compile_repeatably(jitted, settings, *examples, once=once)
-        advice = "Lower runs or population, or choose another algorithm."
-        require_memory(working_bytes(program), "The algorithm's arrays", advice)
+        _require_room_for(program)
         return functools.partial(program, settings)
 
     def _finish_compiling(self) -> None:
         """So that no generation's time includes it."""
         while self._compiling:
-            self._compiling.pop().result()
+            _require_room_for(self._compiling.pop().result())
 
     def with_settings(self, settings: Settings) -> Self:
         """A copy of this learner that holds these settings, which may be tracers."""
@@ -277,6 +276,11 @@ class Stepwise(EvolutionLearner):
     """The plain loop without blocks, for a caller that acts after each generation."""
 
     has_blocks = False
+
+
+def _require_room_for(program: jax.stages.Compiled) -> None:
+    advice = "Lower runs or population, or choose another algorithm."
+    require_memory(working_bytes(program), "The algorithm's arrays", advice)
 
 
 def total(fitness: Any) -> Any:

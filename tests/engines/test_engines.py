@@ -5,6 +5,7 @@ import functools
 import importlib.metadata
 import re
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import jax
@@ -121,6 +122,18 @@ def test_threads_leave_a_pool_of_endless_items_once_the_host_says_so():
             assert not all(job.done() for job in jobs)
         queue[1] = 0
         assert not wait(jobs, timeout=60).not_done
+
+
+def test_the_caller_stays_out_of_a_pool_even_after_a_brief_one(monkeypatch):
+    """Inside the kernel, it would not see Ctrl-C."""
+    engine = FusedEngine(COLLATZ._replace(sort_key=lambda at: at[0]), np.int32(3), NUMBERS, True)
+    workers, work = [], engine.kernel._work
+    monkeypatch.setattr(
+        engine.kernel, "_work", lambda x: workers.append(threading.get_ident()) or work(x)
+    )
+    for _ in range(2):
+        assert engine(np.int32(3), NUMBERS[:1]).tolist() == [0]
+    assert len(workers) == 2 and threading.get_ident() not in workers
 
 
 def test_a_loop_with_much_state_stops_in_each_lane_at_its_own_turn():

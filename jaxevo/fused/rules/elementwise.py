@@ -192,11 +192,11 @@ def _round(code: Code, equation: JaxprEqn, x: Array) -> Array:
 
 
 def _remainder(code: Code, x: Value, y: Value) -> Value:
-    """|x| modulo |y|. A rest from 0 to |y| proves that the rounded quotient gave the exact one."""
+    """|x| modulo |y|. A rounded quotient has given the exact rest if that lies in [0, |y|)."""
     x, y = apply("abs", code, x), apply("abs", code, y)
     times = apply("floor", code, scalars.divide(code, x, y))
     quick = apply("fma", code, scalars.negate(code, times), y, x)
-    # As unsigned integers, NaN and all negative numbers lie above |y|.
+    # As unsigned integers, NaN and all negative numbers lie above any other |y|.
     missed = apply("ge", code, *(scalars.bitcast(code, each, UINT) for each in (quick, y)))
     slow = Variable(code, quick, quick.varying)
     with code.when(missed, rarely=True):
