@@ -9,6 +9,8 @@ from jaxevo.config.experiments import read_experiment
 from jaxevo.config.parsing import parse_words
 from tests import toy
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 GA = "algorithm.parents=2 population=3"
 
 

@@ -1,7 +1,7 @@
 """The code by which the threads of a regrouping kernel share out the rows of a pool.
 
 A row waits, is dealt, plays a turn, and waits again. Whoever finds no dealt row left sorts all that
-wait, so no thread stands by for a round to end. In Python, that would take a tenth of the time.
+wait, so no thread stands by for a round to end. In Python, threads would queue for the GIL.
 
 `%queue` holds the `_Field`s, and then the dealt and the waiting cards, each of which is a `Card`.
 """
