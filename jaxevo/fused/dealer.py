@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.fused.code import INT, Code, Value, constant
+from jaxevo.fused.kernel import copy_words
 from jaxevo.fused.memory import Columns, address
 from jaxevo.fused.scalars import apply, select, with_number
 
@@ -85,9 +86,9 @@ class Dealer:
         hand.store(code, constant(0), 0, constant(-1))
         with code.repeat(with_number("min", code, left, code.lanes)) as lane:
             card = address(code, self._dealt, apply("add", code, first, lane), _CARD)
-            for word in map(constant, range(_CARD_WORDS)):
-                value = self._load(address(code, card, word))
-                code.do(f"store i32 {value.text}, ptr {hand.cell(code, word, lane)}")
+            copy_words(
+                code, _CARD_WORDS, lambda at: (address(code, card, at), hand.cell(code, at, lane))
+            )
 
     def put_back(self, card: Card) -> None:
         """Has a row wait for another turn."""
